@@ -1,0 +1,54 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+export PATH := $(BIN):$(PATH)
+
+.PHONY: setup demo test lint export refresh lab docs bench
+
+setup: .venv/.ready
+
+.venv/.ready: settings.ini setup.py constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[analysis,dev]"
+	touch $@
+
+demo: setup
+	$(BIN)/python nbs/tutorials/demo.py demo.png
+
+test: setup
+	$(BIN)/pytest -q -n 2
+
+lint: setup
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# Write avgcode_impute/ from the notebooks.
+export: setup
+	$(BIN)/nbdev-clean
+	$(BIN)/nbdev-export
+
+# Run every cell, the slow ones too, and store the outputs that the site shows.
+refresh: export
+	$(BIN)/nbdev-test --flags slow --save
+	$(BIN)/nbdev-clean
+
+lab: setup
+	$(BIN)/jupyter lab --notebook-dir nbs
+
+# Without Quarto on the PATH, nbdev-docs would install it with sudo, so it is never called so.
+docs: setup
+	@if command -v quarto >/dev/null; then $(BIN)/nbdev-docs; \
+	elif command -v micromamba >/dev/null; then \
+		[ -x .quarto-env/bin/quarto ] || micromamba create -q -y -p $(CURDIR)/.quarto-env -c conda-forge quarto; \
+		micromamba run -p $(CURDIR)/.quarto-env $(BIN)/nbdev-docs; \
+	else echo "make docs needs Quarto (quarto.org) or micromamba on the PATH." >&2; exit 1; fi
+	@echo "Open _docs/index.html"
+
+.venv-peers/.ready: nbs/benchmarks/harness/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet -r $<
+	touch $@
+
+# Every study, or some: make bench STUDIES="seven coverage"
+bench: setup .venv-peers/.ready
+	$(BIN)/python nbs/benchmarks/harness/run.py $(STUDIES)

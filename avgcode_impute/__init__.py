@@ -1,0 +1,1 @@
+"""Fill the gaps in tables with autoencoders. Start with `impute`."""

@@ -1,1 +1,29 @@
 """Fill the gaps in tables with autoencoders. Start with `impute`."""
+
+from avgcode_impute.api import impute, load
+from avgcode_impute.avgcode import AVGCodeImputer
+from avgcode_impute.datasets import load_dataset
+from avgcode_impute.missingness import ampute
+from avgcode_impute.patterns import little_test, missing_summary, plot_pattern
+from avgcode_impute.pooled_models import pool, wald_test
+from avgcode_impute.pooling import pool_estimates
+from avgcode_impute.reporting import advise_m, plot_forest
+from avgcode_impute.scores import score, score_columns
+
+__all__ = [
+    "AVGCodeImputer",
+    "advise_m",
+    "ampute",
+    "impute",
+    "little_test",
+    "load",
+    "load_dataset",
+    "missing_summary",
+    "plot_forest",
+    "plot_pattern",
+    "pool",
+    "pool_estimates",
+    "score",
+    "score_columns",
+    "wald_test",
+]

@@ -3,15 +3,21 @@
 from avgcode_impute.api import impute, load
 from avgcode_impute.avgcode import AVGCodeImputer
 from avgcode_impute.datasets import load_dataset
+from avgcode_impute.gain import GAINImputer
+from avgcode_impute.mida import MIDAImputer
 from avgcode_impute.missingness import ampute
 from avgcode_impute.patterns import little_test, missing_summary, plot_pattern
 from avgcode_impute.pooled_models import pool, wald_test
 from avgcode_impute.pooling import pool_estimates
 from avgcode_impute.reporting import advise_m, plot_forest
 from avgcode_impute.scores import score, score_columns
+from avgcode_impute.vae import VAEImputer
 
 __all__ = [
     "AVGCodeImputer",
+    "GAINImputer",
+    "MIDAImputer",
+    "VAEImputer",
     "advise_m",
     "ampute",
     "impute",

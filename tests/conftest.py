@@ -11,8 +11,20 @@ from avgcode_impute.api import make_imputer
 
 # Each entry gets the whole suite. Training is cut short: these tests are about the contract.
 BRIEF = {"max_steps": 10}
+SPLIT = {"variable_split": True}
+ITERATIVE = {"refine": "iterative", "max_iterations": 2}
+BACKPROP = {"refine": "backprop", "max_iterations": 2}
 VARIANTS = {
     "avgcode": ("avgcode", BRIEF),
+    "mida": ("mida", BRIEF | {"networks": 2}),
+    "gain": ("gain", BRIEF),
+    "gain+vs": ("gain", BRIEF | SPLIT),
+    "vae": ("vae", BRIEF),
+    "vae+it": ("vae", BRIEF | ITERATIVE),
+    "vae+bp": ("vae", BRIEF | BACKPROP),
+    "vae+vs": ("vae", BRIEF | SPLIT),
+    "vae+vs+it": ("vae", BRIEF | SPLIT | ITERATIVE),
+    "vae+vs+bp": ("vae", BRIEF | SPLIT | BACKPROP),
 }
 
 

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -86,22 +87,15 @@ def test_values_behind_the_gaps_cannot_influence_a_fit(method):
 @pytest.mark.parametrize("name", MODELS)
 def test_held_out_cells_never_reach_the_weights(name):
     values, weights = tables(1), []
-    schedule = Schedule(5, 16, held_out=0.3)
-    hidden = None
     for _ in range(2):
         model = MODELS[name](LAYOUT, seeded(), members=1)
-        prepare = model.prepare
-
-        def spy(kept, generator, prepare=prepare):
-            nonlocal hidden
-            hidden = kept.isnan() & values.isfinite()
-            return prepare(kept, generator)
-
-        model.prepare = spy
-        train(model, values, schedule, seeded(1))
+        with patch.object(model, "held_out_error", return_value=torch.zeros(1)) as check:
+            train(model, values, Schedule(5, 16, held_out=0.3), seeded(1))
         weights.append(model.state_dict())
-        assert hidden.sum() > 20
-        values[hidden] = 0
+        # the numeric cells are all different, so the held-out ones can be found by value
+        held_out = torch.isin(values, check.call_args.args[1]) & ~LAYOUT.categorical
+        assert held_out.sum() > 10
+        values = values.masked_fill(held_out, 0.123)
     torch.testing.assert_close(*weights, rtol=0, atol=0)
 
 

@@ -24,19 +24,18 @@ if TYPE_CHECKING:
 # %% auto #0
 __all__ = ['hold_out', 'batches', 'Optimiser', 'Adam', 'Model', 'Schedule', 'Best', 'train', 'plot_history']
 
-# %% ../nbs/08_training.ipynb #95a1e8a7
+# %% ../nbs/08_training.ipynb #5c578076
 def hold_out(values: Tensor, share: float, generator: Generator) -> tuple[Tensor, Tensor, Tensor]:
-    """Hide a share of each member's observed cells, in at most 2000 rows.
+    """Shuffle the rows, and hide a share of each member's observed cells in the first 4000.
 
     Returns the values left for training and, for those rows, what is left and what was hidden.
     """
-    device = values.device
-    rows = torch.randperm(values.shape[1], generator=generator, device=device)[:2000]
-    sample = values[:, rows]
-    hidden = torch.rand(sample.shape, generator=generator, device=device) < share
-    hidden &= (sample.isfinite() & ~hidden).any(1, keepdim=True)  # never all of a column
-    visible = sample.masked_fill(hidden, torch.nan)
-    return values.index_copy(1, rows, visible), visible, sample.masked_fill(~hidden, torch.nan)
+    values = values[:, torch.randperm(values.shape[1], generator=generator, device=values.device)]
+    first = values[:, :4000]
+    chosen = torch.rand(first.shape, generator=generator, device=values.device) < share
+    chosen &= (first.isfinite() & ~chosen).any(1, keepdim=True)  # never all of a column
+    hidden = first.masked_fill(~chosen, torch.nan)
+    return values, first.masked_fill_(chosen, torch.nan), hidden
 
 # %% ../nbs/08_training.ipynb #c67ec59c
 def batches(usable: Tensor, size: int, generator: Generator) -> Iterator[Tensor]:
@@ -83,7 +82,7 @@ class Adam:
             fused=True,
         )
 
-# %% ../nbs/08_training.ipynb #f9e14ff9
+# %% ../nbs/08_training.ipynb #cb4ea925
 class Model(nn.Module):
     """The part of an imputer that works on tensors of shape (members, rows, columns)."""
 
@@ -102,6 +101,11 @@ class Model(nn.Module):
     def forward(self, values: Tensor, seed: int) -> Tensor:
         """Every cell's estimate in the wide form: numbers, and a score for each level."""
         raise NotImplementedError
+
+    def conclude(
+        self, values: Tensor, visible: Tensor, hidden: Tensor, generator: Generator
+    ) -> None:
+        """Learn what is needed after training, from the three parts that `hold_out` made."""
 
     def optimiser(self) -> Optimiser:
         return Adam(self.parameters())
@@ -161,7 +165,7 @@ class Best:
         for kept, live in zip(self.kept, self.live, strict=True):
             live.copy_(kept)
 
-# %% ../nbs/08_training.ipynb #5180dc32
+# %% ../nbs/08_training.ipynb #99baff6a
 def train(
     model: Model, values: Tensor, schedule: Schedule, generator: Generator, progress: bool = False
 ) -> pd.DataFrame:
@@ -195,6 +199,8 @@ def train(
             if not best.running.any():
                 break
         best.restore()
+        with torch.no_grad():
+            model.conclude(values, visible, hidden, generator)
     return pd.DataFrame(history, columns=["member", "step", "loss", "held_out_error"])
 
 # %% ../nbs/08_training.ipynb #aebc9a74

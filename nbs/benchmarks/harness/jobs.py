@@ -1,0 +1,88 @@
+"""Run benchmark jobs, one to a core, keeping each result so that a stopped run resumes."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from queue import SimpleQueue
+from typing import NamedTuple
+
+from peers import PEERS
+from tables import with_gaps
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[2]
+RESULTS = ROOT / "nbs" / "results"
+CACHE = ROOT / ".bench"
+ONE_THREAD = dict.fromkeys(
+    ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "NUMBA_NUM_THREADS"], "1"
+)
+
+
+class Job(NamedTuple):
+    table: str
+    method: str
+    mechanism: str = "mcar"
+    rate: float = 0.3
+    m: int = 1
+
+    def path(self, study: str, suffix: str) -> Path:
+        return CACHE / study / ("_".join(map(str, self)).replace("::", "-") + suffix)
+
+
+def command_for(method: str) -> list[str]:
+    if method in ("mice", "mice-cart"):
+        return ["Rscript", str(HERE / "worker.R")]
+    python = ROOT / ".venv-peers" / "bin" / "python" if method in PEERS else sys.executable
+    return [str(python), str(HERE / "worker.py")]
+
+
+def run_job(study: str, job: Job, core: int, limit: float) -> None:
+    source, filled = job.path(study, ".gaps.csv"), job.path(study, ".csv")
+    source.parent.mkdir(parents=True, exist_ok=True)
+    with_gaps(job.table, job.mechanism, job.rate).to_csv(source, index=False)
+    pin = ["taskset", "-c", str(core)] if shutil.which("taskset") else []
+    command = [*pin, *command_for(job.method), job.method, str(job.m), str(source), str(filled)]
+    try:
+        done = subprocess.run(
+            command,
+            capture_output=True,
+            text=True,
+            timeout=limit,
+            cwd=CACHE,
+            env=os.environ | ONE_THREAD,
+            check=True,
+        )
+        outcome = {"status": "ok", "seconds": float(done.stdout.split()[-1])}
+    except subprocess.TimeoutExpired:
+        outcome = {"status": "stopped", "seconds": limit}
+    except subprocess.CalledProcessError as error:
+        job.path(study, ".log").write_text(error.stderr)
+        outcome = {"status": "error", "seconds": None}
+    source.unlink()
+    job.path(study, ".json").write_text(json.dumps(outcome))
+    print(study, *job, outcome, flush=True)
+
+
+def run_jobs(study: str, jobs: list[Job], limit: float) -> None:
+    """Run the jobs that have no result yet, stopping any that takes longer than `limit` seconds."""
+    cores: SimpleQueue[int] = SimpleQueue()
+    for core in os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else [0]:
+        cores.put(core)
+
+    def on_a_free_core(job: Job) -> None:
+        core = cores.get()
+        try:
+            run_job(study, job, core, limit)
+        finally:
+            cores.put(core)
+
+    with ThreadPoolExecutor(cores.qsize()) as pool:
+        list(
+            pool.map(on_a_free_core, [job for job in jobs if not job.path(study, ".json").exists()])
+        )

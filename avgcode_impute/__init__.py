@@ -2,6 +2,7 @@
 
 from avgcode_impute.api import impute, load
 from avgcode_impute.avgcode import AVGCodeImputer
+from avgcode_impute.conditional import ConditionalImputer
 from avgcode_impute.datasets import load_dataset
 from avgcode_impute.gain import GAINImputer
 from avgcode_impute.mida import MIDAImputer
@@ -15,6 +16,7 @@ from avgcode_impute.vae import VAEImputer
 
 __all__ = [
     "AVGCodeImputer",
+    "ConditionalImputer",
     "GAINImputer",
     "MIDAImputer",
     "VAEImputer",

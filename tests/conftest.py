@@ -15,6 +15,7 @@ SPLIT = {"variable_split": True}
 ITERATIVE = {"refine": "iterative", "max_iterations": 2}
 BACKPROP = {"refine": "backprop", "max_iterations": 2}
 VARIANTS = {
+    "conditional": ("conditional", {"effort": 0.1}),
     "avgcode": ("avgcode", BRIEF),
     "mida": ("mida", BRIEF | {"networks": 2}),
     "gain": ("gain", BRIEF),

@@ -4,6 +4,9 @@ from avgcode_impute.api import impute, load
 from avgcode_impute.avgcode import AVGCodeImputer
 from avgcode_impute.conditional import ConditionalImputer
 from avgcode_impute.datasets import load_dataset
+from avgcode_impute.diagnostics import calibration, plot_calibration
+from avgcode_impute.multiple import Imputations, multiple_impute
+from avgcode_impute.comparison import compare
 from avgcode_impute.gain import GAINImputer
 from avgcode_impute.mida import MIDAImputer
 from avgcode_impute.missingness import ampute
@@ -20,13 +23,18 @@ __all__ = [
     "GAINImputer",
     "MIDAImputer",
     "VAEImputer",
+    "Imputations",
     "advise_m",
     "ampute",
+    "calibration",
+    "compare",
     "impute",
     "little_test",
     "load",
     "load_dataset",
     "missing_summary",
+    "multiple_impute",
+    "plot_calibration",
     "plot_forest",
     "plot_pattern",
     "pool",

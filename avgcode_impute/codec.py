@@ -48,7 +48,7 @@ def encode_column(
         return numbers * 0, missing
     return ((numbers - column.low) / (column.high - column.low)).clip(-1e3, 1e3), missing
 
-# %% ../nbs/06_codec.ipynb #5d0df1b1
+# %% ../nbs/06_codec.ipynb #8bd6b930
 def decode_column(
     column: Column, estimates: NDArray[np.float64], plausible: bool, zone: Any
 ) -> Any:
@@ -60,6 +60,7 @@ def decode_column(
     if column.form != "number" or column.levels:
         estimates = estimates.clip(0, 1)
     numbers = column.low + estimates * (column.high - column.low)
+    numbers[np.abs(numbers) < 1e-15 * -column.low] = 0  # a zero that rounding has disturbed
     if plausible or column.form != "number":
         if column.levels:
             numbers = np.where(estimates > 0.5, column.high, column.low)
@@ -129,7 +130,7 @@ def describe_table(table: pd.DataFrame, kinds: Mapping[Any, str] | None = None) 
         )
     return columns
 
-# %% ../nbs/06_codec.ipynb #afb3ca12
+# %% ../nbs/06_codec.ipynb #528dc7d8
 class Codec:
     """Converts tables with the given columns to tensors and back."""
 
@@ -141,6 +142,11 @@ class Codec:
         columns = [self.columns[index] for index in self.modelled]
         levels = [len(c.levels) if c.kind in ("boolean", "categorical") else 0 for c in columns]
         return Layout(levels, [-c.low / ((c.high - c.low) or 1) for c in columns])
+
+    def kinds(self) -> dict[Any, str]:
+        """The kinds as a `kinds=` option, under which the table with more gaps is read alike."""
+        repeats = Counter(column.name for column in self.columns)
+        return {c.name: c.kind for c in self.columns if c.kind != "empty" and repeats[c.name] == 1}
 
     def locate(self, table: pd.DataFrame) -> list[int]:
         """Where each fitted column is in `table`."""

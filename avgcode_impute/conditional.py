@@ -28,7 +28,7 @@ from .training import Model, Schedule
 __all__ = ['MAX_ROWS', 'error_products', 'best_weights', 'blend_weights', 'Experts', 'Conditional', 'clip', 'plan_network',
            'plan_prototypes', 'ConditionalImputer']
 
-# %% ../nbs/21_conditional.ipynb #ae44b0d7
+# %% ../nbs/21_conditional.ipynb #7d8508fa
 def error_products(errors: Tensor) -> tuple[Tensor, int]:
     """One column's G in units of a typical error, and its cells, from (experts, cells, features)."""
     errors = errors[:, errors[0, :, 0].isfinite()].double()
@@ -53,7 +53,9 @@ def blend_weights(errors: Tensor, layout: Layout) -> Tensor:
     borrowed = 300 * torch.stack(products).sum(0) / max(sum(cells), 1)
     weights = torch.stack([best_weights(own + borrowed) for own in products], dim=1)
     weights *= weights.amax(1, keepdim=True) >= 0.1
-    return (weights / weights.sum(0)).to(errors.device)
+    weights /= weights.sum(0)
+    caution = 0.2 * layout.categorical.cpu()  # the first expert is the mean
+    return weights.lerp(torch.eye(len(weights), 1), caution).to(errors.device)
 
 # %% ../nbs/21_conditional.ipynb #ef918072
 class Experts(MaskedNetwork):
@@ -105,7 +107,7 @@ class Experts(MaskedNetwork):
         low, high = self.warp.points[:, [0, -1]][self.layout.owner].float().T
         return answers.clamp_(low, high + self.layout.one_hot)
 
-# %% ../nbs/21_conditional.ipynb #540aff76
+# %% ../nbs/21_conditional.ipynb #bd2601c5
 class Conditional(Experts):
     """The experts and their blend."""
 
@@ -136,13 +138,12 @@ class Conditional(Experts):
         for prototypes, weights in zip(self.prototypes.children(), self.blend[3:], strict=True):
             if isinstance(prototypes, Prototypes) and weights.any():
                 prototypes.update(*parts)
-                prototypes.fit_local(*parts, generator)
 
     def estimate(self, values: Tensor, seed: int) -> Tensor:
         answers = self.answers(self.warp(values).expand(self.members, -1, -1)).mean(1)
         return self.layout.narrow((answers * self.blend[:, None, self.layout.owner]).sum(0))
 
-# %% ../nbs/21_conditional.ipynb #4fb8a995
+# %% ../nbs/21_conditional.ipynb #af618943
 MAX_ROWS = 200_000  # a longer table is fitted on a random sample of this many rows
 
 
@@ -164,7 +165,11 @@ def plan_network(rows: int, columns: int, effort: float) -> tuple[dict[str, Any]
 
 def plan_prototypes(rows: int, width: int, members: int, effort: float) -> list[list[int]]:
     """The count and the number of starts of each set of prototypes."""
-    most = clip(100_000 * min(effort, 4) ** 0.5 / width, 16, clip(1024 * effort**0.5, 16, 2048))
+    most = clip(
+        100_000 * min(effort, 4) ** 0.5 / width,
+        16,
+        clip(min(1024, 64 * width) * effort**0.5, 16, 2048),
+    )
     plan = [[1, 1]]
     for rows_each, share in [(4, 1), (12, 1 / 4), (36, 1 / 16)]:
         if (count := int(min(rows / rows_each, most * share))) >= 2:
@@ -189,7 +194,7 @@ class ConditionalImputer(Imputer):
         rows = min(len(values), MAX_ROWS)
         settings, schedule = plan_network(rows, layout.columns, self.effort)
         members = clip(
-            min(3, 150 / rows**0.5, 400 / layout.columns) * min(1, self.effort) ** 0.5, 1, 3
+            min(3, 110 / rows**0.5, 400 / layout.columns) * min(1, self.effort) ** 0.5, 1, 3
         )
         prototypes = plan_prototypes(rows, layout.width, members, self.effort)
         return settings | {"members": members, "prototypes": prototypes}, schedule

@@ -11,19 +11,19 @@ from torch import Generator, Tensor, nn
 from .layout import Layout
 
 # %% auto #0
-__all__ = ['solve_gaps', 'unit_precision', 'fit_gaussian', 'Gaussian']
+__all__ = ['solve_gaps', 'unit_precision', 'first_guess', 'fit_gaussian', 'Gaussian']
 
-# %% ../nbs/17_gaussian.ipynb #7d99606c
+# %% ../nbs/17_gaussian.ipynb #025e0086
 def solve_gaps(precision: Tensor, rows: Tensor, missing: Tensor, steps: int) -> Tensor:
     """`rows` with the cells where `missing` is 1 moved from where they are to their conditional mean."""
     rows, residual = rows.clone(), torch.bmm(rows, precision).mul_(missing).neg_()
-    direction, size = residual.clone(), residual.square().sum(2, keepdim=True)
+    direction, size = residual.clone(), (residual * residual).sum(2, keepdim=True)
     for _ in range(min(steps, rows.shape[2])):
         pushed = torch.bmm(direction, precision).mul_(missing)
         length = size / (direction * pushed).sum(2, keepdim=True).add_(1e-12)
         rows.addcmul_(length, direction)
         residual.addcmul_(length, pushed, value=-1)
-        previous, size = size, residual.square().sum(2, keepdim=True)
+        previous, size = size, (residual * residual).sum(2, keepdim=True)
         direction = torch.addcmul(residual, size / previous.add_(1e-12), direction)
     return rows
 
@@ -34,28 +34,39 @@ def unit_precision(covariance: Tensor) -> tuple[Tensor, Tensor]:
     factor = precision.diagonal(dim1=1, dim2=2).sqrt()[:, None]
     return (precision / factor / factor.mT).float().contiguous(), factor.float()
 
-# %% ../nbs/17_gaussian.ipynb #e048819e
+# %% ../nbs/17_gaussian.ipynb #d5d4a115
+def first_guess(rows: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
+    """The mean, and each covariance from the rows that have both features, made into a valid matrix."""
+    present = weights * rows.isfinite()
+    mean = (present * rows.nan_to_num()).sum(1, keepdim=True) / (
+        present.sum(1, keepdim=True) + 1e-12
+    )
+    centred = (rows - mean).nan_to_num()
+    pairs = present.mT @ rows.isfinite().float() + 3 / rows.shape[1]  # few pairs, little trust
+    sizes, directions = torch.linalg.eigh(((weights * centred).mT @ centred / pairs).double())
+    return mean, directions * sizes.clamp(min=0.01 - 0.5 * sizes[:, :1].clamp(max=0))[
+        :, None
+    ] @ directions.mT
+
+
 def fit_gaussian(
     rows: Tensor, weights: Tensor, generator: Generator, rounds: int
 ) -> tuple[Tensor, Tensor]:
     """The mean and covariance of standardised (members, rows, features) with NaN gaps."""
     members, count, width = rows.shape
-    device, simulated = rows.device, max(2000, 2 * width, count // 4)
+    device, simulated = rows.device, max(180 * rounds, 2 * width, count // 2)
     patterns = torch.multinomial(weights[..., 0], simulated, replacement=True, generator=generator)
     missing = rows.isnan().float()
     missing = torch.cat([missing, missing.take_along_dim(patterns[..., None], 1)], 1)
     noise = torch.randn(simulated, width, generator=generator, device=device)
     noise = torch.linalg.qr(noise).Q * simulated**0.5  # exactly uncorrelated, so less noisy
     crowding = width / count
-    ridge = min(0.3, 1e-5 + crowding / 200 + 3 * crowding**3)
+    ridge = min(0.3, 1e-5 + crowding / 500 + 2 * crowding**3)
 
     identity = torch.eye(width, dtype=torch.float64, device=device).expand(members, -1, -1)
-    mean, covariance, solved = (
-        rows.new_zeros(members, 1, width),
-        identity,
-        torch.zeros_like(missing),
-    )
-    for _ in range(rounds):
+    (mean, covariance), solved = first_guess(rows, weights), torch.zeros_like(missing)
+    rarest = float(rows.isfinite().float().mean(1).min())
+    for _ in range(round(rounds * min(max(1, 0.5 / (rarest + 0.01)), 5))):
         precision, factor = unit_precision(covariance)
         complete = noise @ torch.linalg.cholesky(covariance).float().mT
         start = torch.cat([rows.nan_to_num() - mean, complete], 1).lerp(solved, missing)
@@ -66,7 +77,7 @@ def fit_gaussian(
         covariance = (centred.mT @ centred + errors.mT @ errors / simulated).lerp(identity, ridge)
     return mean, covariance
 
-# %% ../nbs/17_gaussian.ipynb #a6dd8680
+# %% ../nbs/17_gaussian.ipynb #11b1b963
 class Gaussian(nn.Module):
     """One multivariate normal per member, over the features of the wide form."""
 
@@ -88,7 +99,7 @@ class Gaussian(nn.Module):
             self.register_buffer(name, torch.zeros(members, *shape))
 
     def fit(
-        self, wide: Tensor, generator: Generator, weights: Tensor | None = None, rounds: int = 15
+        self, wide: Tensor, generator: Generator, weights: Tensor | None = None, rounds: int = 11
     ) -> None:
         """Fit to rows in random order: of a long table, only the first are used."""
         layout, wide = self.layout, wide[:, : max(5000, 500_000 // len(self.features))]
@@ -106,6 +117,8 @@ class Gaussian(nn.Module):
         spread = spread.maximum(0.2 * layout.one_hot[self.features] + 1e-9)
         shares = weights / weights.sum(1, keepdim=True)
         mean, covariance = fit_gaussian(centred / spread, shares, generator, rounds)
+        doubt = 8 / wide.shape[1] * layout.one_hot[self.features] / spread.square()
+        covariance = covariance + doubt[:, 0].diag_embed()
         precision, factor = unit_precision(covariance)
         self.mean.index_add_(2, self.features, mean * spread)
         self.precision, self.factor = precision, factor / spread

@@ -31,7 +31,7 @@ def hide(observed: Tensor, appetite: Tensor, generator: Generator) -> Tensor:
     rate = 0.05 + 0.45 * noise[..., :1]
     return observed & (noise[..., 1:] < (rate * appetite).clamp(max=0.7))
 
-# %% ../nbs/19_masked_network.ipynb #e6039d28
+# %% ../nbs/19_masked_network.ipynb #bb5f60fe
 class Body(nn.Module):
     """From a row's inputs to its code, and from the code to corrections."""
 
@@ -54,11 +54,11 @@ class Body(nn.Module):
         self.dropout_rate = dropout_rate
 
     def encode(self, inputs: Tensor, generator: Generator | None = None) -> Tensor:
-        code = self.enter(inputs)
+        code: Tensor = self.enter(inputs)
         for up, down in zip(self.ups, self.downs, strict=True):
             switch, signal = up(layer_norm(code, code.shape[2:])).chunk(2, dim=2)
             code = code + down(dropout(silu(switch) * signal, self.dropout_rate, generator))
-        return layer_norm(code, code.shape[2:])
+        return code
 
 # %% ../nbs/19_masked_network.ipynb #550a96a3
 THRESHOLDS = (-1.28, -0.52, 0.0, 0.52, 1.28)  # normal scores of the 10th, 30th ... 90th centile

@@ -28,24 +28,23 @@ def fast_dtype(device: torch.device) -> torch.dtype:
         )
     return torch.bfloat16 if native else torch.float32
 
-# %% ../nbs/appendix/muon.ipynb #77bd4d0d
+# %% ../nbs/appendix/muon.ipynb #d520be6f
 def orthogonalise(matrices: Tensor) -> Tensor:
     """Each matrix with its singular values moved near 1."""
-    if matrices.shape[1] > matrices.shape[2]:
-        return orthogonalise(matrices.mT).mT
-    x = (matrices / (matrices.norm(dim=(1, 2), keepdim=True) + 1e-12)).to(
+    x = matrices.div(matrices.norm(dim=(1, 2), keepdim=True) + 1e-12).to(
         fast_dtype(matrices.device)
     )
-    for _ in range(4):
-        gram = torch.bmm(x, x.mT)
-        x = torch.baddbmm(
-            x, torch.baddbmm(gram, gram, gram, beta=-4.775, alpha=2.0315), x, beta=3.4445
-        )
+    tall = x.shape[1] > x.shape[2]  # work with the smaller of the two squares
+    for _ in range(3):
+        square = torch.bmm(x.mT, x) if tall else torch.bmm(x, x.mT)
+        factor = torch.baddbmm(square, square, square, beta=-4.775, alpha=2.0315)
+        factor.diagonal(dim1=1, dim2=2).add_(3.4445)
+        x = torch.bmm(x, factor) if tall else torch.bmm(factor, x)
     return x
 
 
 class Muon:
-    """Muon for the hidden matrices, at seven times the rate given, and Adam for the other weights."""
+    """Muon for the hidden matrices, at eight times the rate given, and Adam for the other weights."""
 
     def __init__(self, matrices: list[Tensor], others: list[Tensor]) -> None:
         self.matrices, self.adam = matrices, Adam(others, beta2=0.95)
@@ -56,6 +55,6 @@ class Muon:
         self.adam.step(rate)
         for matrix, momentum in zip(self.matrices, self.momenta, strict=True):
             assert matrix.grad is not None
-            direction = orthogonalise(matrix.grad.lerp(momentum.lerp_(matrix.grad, 0.1), 0.9))
+            direction = orthogonalise(matrix.grad.lerp_(momentum.lerp_(matrix.grad, 0.1), 0.9))
             fan_out = max(1, matrix.shape[2] / matrix.shape[1]) ** 0.5
-            matrix.mul_(1 - 1.4 * rate).add_(direction, alpha=-7 * rate * fan_out)
+            matrix.mul_(1 - 1.4 * rate).add_(direction.float(), alpha=-8 * rate * fan_out)

@@ -27,7 +27,7 @@ def encoder_of(mean: Tensor, variance: Tensor, emphasis: Tensor) -> Tensor:
     parts = [-0.5 / variance, mean / variance, -0.5 * (mean.square() / variance + variance.log())]
     return torch.cat([part * emphasis for part in parts], dim=2).mT.contiguous()
 
-# %% ../nbs/20_prototypes.ipynb #94d9ae9f
+# %% ../nbs/20_prototypes.ipynb #47e11f03
 class Prototypes(nn.Module):
     """For each member, `starts` mixtures of `count` prototypes, and a Gaussian around them."""
 
@@ -103,10 +103,8 @@ class Prototypes(nn.Module):
         self, ranks: Tensor, values: Tensor, missing: Tensor, generator: Generator
     ) -> None:
         """Fit the Gaussian of the deviations from the decoded prototypes."""
-        ranks, values = (
-            part.masked_fill(missing, torch.nan)[:, :10_000] for part in (ranks, values)
-        )
-        self.local.fit(values - self.decode(moments(ranks)), generator, rounds=8)
+        ranks, values = (part.masked_fill(missing, torch.nan)[:, :5000] for part in (ranks, values))
+        self.local.fit(values - self.decode(moments(ranks)), generator, rounds=5)
 
     def forward(self, features: Tensor, values: Tensor) -> Tensor:
         """Wide `values` with their gaps filled."""

@@ -53,7 +53,7 @@ def fences(warped: NDArray[np.float64]) -> tuple[float, float]:
     reach, margin = 6 * (upper - lower), upper - lower
     return min(lower - reach, warped[rare] - margin), max(upper + reach, warped[-1 - rare] + margin)
 
-# %% ../nbs/16_warp.ipynb #362beacb
+# %% ../nbs/16_warp.ipynb #5885a365
 POINTS, FEW = 128, 20
 
 
@@ -76,23 +76,25 @@ def fit_column(values: NDArray[np.float64], zero: float) -> dict[str, NDArray[np
     zero = zero if power < 1 else 0.0  # a straight line needs no origin, and a far one costs digits
     warped = bend(torch.tensor((ordered - zero) / offset), power).numpy()
     low, high = fences(warped)
-    warped = warped[(warped >= low) & (warped <= high)]
+    kept = (warped >= low) & (warped <= high)
+    warped, ordered = warped[kept], ordered[kept]
     mean, sd = warped.mean(), warped.std() if warped[0] < warped[-1] else 1.0
     z = (warped - mean) / sd
     points = support(z)
     edges = (points[1:] + points[:-1]) / 2 + 1e-5 * np.diff(points)  # no value sits on an edge
     counts = np.bincount(np.searchsorted(edges, z), minlength=len(points)) + 1e-3
     ties = np.searchsorted(z, points, "right") - np.searchsorted(z, points)
+    between = zero + offset * unbend(torch.tensor(mean + sd * points), power).numpy()
     return {
         "shape": np.array([zero, offset, power, mean, sd, low, high]),
         "centres": points,
         "edges": np.r_[-1e3, edges, 1e3],
-        "points": zero + offset * unbend(torch.tensor(mean + sd * points), power).numpy(),
+        "points": np.where(ties > 0, np.interp(points, z, ordered), between),
         "ranks": ndtri((counts.cumsum() - counts / 2) / counts.sum()),
         "atoms": (len(points) <= FEW) | (ties >= np.maximum(2, counts / 2)),
     }
 
-# %% ../nbs/16_warp.ipynb #8fd946bf
+# %% ../nbs/16_warp.ipynb #8d7fc82d
 class Warp(nn.Module):
     """Between a table's scaled values and standardised warped ones. Level codes pass through."""
 
@@ -139,13 +141,10 @@ class Warp(nn.Module):
         return found + POINTS * torch.arange(z.shape[-1], device=z.device)
 
     def settle(self, drawn: Tensor, columns: Tensor) -> Tensor:
-        """Draws for the given columns, moved inside the range seen at fit and onto atoms."""
+        """Draws for the given numeric columns, moved inside the range seen at fit and onto atoms."""
         bins = (self.edges[columns, 1:] < drawn[..., None]).sum(-1) + POINTS * columns
         inside = drawn.clamp(self.centres[columns, 0], self.centres[columns, -1])
-        return drawn.where(
-            self.layout.categorical[columns],
-            self.centres.take(bins).where(self.atoms.take(bins), inside),
-        )
+        return self.centres.take(bins).where(self.atoms.take(bins), inside)
 
     def unwarp(self, z: Tensor, bins: Tensor) -> Tensor:
         """The scaled values of warped ones, inside the range seen at fit and snapped to atoms."""

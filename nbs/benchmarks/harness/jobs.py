@@ -7,13 +7,19 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from queue import SimpleQueue
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import pandas as pd
+from joblib import Parallel, delayed
 from peers import PEERS
-from tables import with_gaps
+from tables import complete_table, with_gaps
+from tqdm import tqdm
+
+import avgcode_impute as ai
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[2]
@@ -86,3 +92,43 @@ def run_jobs(study: str, jobs: list[Job], limit: float) -> None:
         list(
             pool.map(on_a_free_core, [job for job in jobs if not job.path(study, ".json").exists()])
         )
+
+
+def scored_jobs(study: str, jobs: list[Job], limit: float) -> pd.DataFrame:
+    """Run the jobs and return one row each. A method that leaves gaps has failed."""
+    run_jobs(study, jobs, limit)
+    rows = []
+    for job in jobs:
+        row = job._asdict() | json.loads(job.path(study, ".json").read_text())
+        if row["status"] == "ok":
+            truth, gappy = complete_table(job.table), with_gaps(job.table, job.mechanism, job.rate)
+            filled = pd.read_csv(job.path(study, ".csv"))
+            tables = [
+                filled[start : start + len(truth)] for start in range(0, len(filled), len(truth))
+            ]
+            row |= (
+                {"status": "left gaps"}
+                if filled.isna().any().any()
+                else ai.score(truth, gappy, tables).to_dict()
+            )
+        rows.append(row)
+    return pd.DataFrame(rows)
+
+
+def resumed(
+    study: str, measure: Callable[..., dict[str, Any]], cases: list[dict[str, Any]]
+) -> pd.DataFrame:
+    """`measure(**case)` for each case, on all cores, keeping each result so that a stopped run resumes."""
+    path = CACHE / f"{study}.jsonl"
+    CACHE.mkdir(exist_ok=True)
+    path.touch()
+    done = {
+        json.dumps(case): result for case, result in map(json.loads, path.read_text().splitlines())
+    }
+    waiting = [case for case in cases if json.dumps(case) not in done]
+    results = Parallel(-1, return_as="generator")(delayed(measure)(**case) for case in waiting)
+    with path.open("a") as file:
+        for case, result in zip(tqdm(waiting, study, disable=None), results, strict=True):
+            done[json.dumps(case)] = result
+            print(json.dumps([case, result]), file=file, flush=True)
+    return pd.DataFrame([case | done[json.dumps(case)] for case in cases])

@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 
-.PHONY: setup demo test lint export refresh lab docs bench
+.PHONY: setup demo test lint export refresh lab docs bench reproduce
 
 setup: .venv/.ready
 
@@ -42,7 +42,8 @@ docs: setup
 		[ -x .quarto-env/bin/quarto ] || micromamba create -q -y -p $(CURDIR)/.quarto-env -c conda-forge quarto; \
 		micromamba run -p $(CURDIR)/.quarto-env $(BIN)/nbdev-docs; \
 	else echo "make docs needs Quarto (quarto.org) or micromamba on the PATH." >&2; exit 1; fi
-	@echo "Open _docs/index.html"
+	$(BIN)/python tests/check_site.py
+	@echo "To read it: python3 -m http.server --directory _docs"
 
 .venv-peers/.ready: nbs/benchmarks/harness/peers.txt
 	$(PYTHON) -m venv .venv-peers
@@ -52,3 +53,7 @@ docs: setup
 # Every study, or some: make bench STUDIES="seven coverage"
 bench: setup .venv-peers/.ready
 	$(BIN)/python nbs/benchmarks/harness/run.py $(STUDIES)
+
+# Both papers' experiments. A version of a few minutes: make reproduce ARGS=--small
+reproduce: setup
+	$(BIN)/python nbs/reproductions/experiments/run.py $(ARGS)

@@ -21,7 +21,7 @@ from .vae import VAEImputer
 # %% auto #0
 __all__ = ['METHODS', 'make_imputer', 'impute', 'load']
 
-# %% ../nbs/30_api.ipynb #98e38ee8
+# %% ../nbs/30_api.ipynb #3bdf3736
 METHODS: dict[str, type[Imputer]] = {
     "conditional": ConditionalImputer,
     "avgcode": AVGCodeImputer,
@@ -67,7 +67,8 @@ def impute(
 def load(path: str | os.PathLike[str], device: str = "cpu") -> Any:
     """The imputer or `Imputations` that was saved at `path`. No code from the file is run."""
     content, tensors = read(path)
-    classes: dict[str, Any] = {cls.__name__: cls for cls in [*METHODS.values(), Imputations]}
+    classes: dict[str, Any] = {cls.__name__: cls for cls in METHODS.values()}
+    classes["Imputations"] = Imputations
     if content["class"] not in classes:
         raise ValueError(f"{path} holds a {content['class']}, which this version does not know.")
     return classes[content["class"]]._restore(content, tensors, device)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 # %% auto #0
 __all__ = ['plot_distributions', 'hide_known', 'calibration', 'plot_calibration']
 
-# %% ../nbs/29_diagnostics.ipynb #e022a2b0
+# %% ../nbs/29_diagnostics.ipynb #8a5fce58
 def _panel(
     axes: Axes, kind: str, discrete: bool, observed: pd.Series, drawn: list[pd.Series]
 ) -> None:
@@ -35,7 +35,7 @@ def _panel(
         shares = observed.value_counts(normalize=True).head(8)
         shares = shares.sort_index() if kind in ("ordered", "numeric") else shares
         places = np.arange(len(shares))
-        axes.bar(places, shares, color=COLOURS["observed"], label="observed")
+        axes.bar(places, shares, color=COLOURS["observed"], alpha=0.4, label="observed")
         for cells in drawn:
             heights = [(cells == level).mean() for level in shares.index]
             axes.plot(
@@ -100,7 +100,7 @@ def plot_distributions(imputations: FilledTables, columns: Sequence[Any] | None 
     plt.close(figure)  # Jupyter shows the returned figure, and would otherwise show it twice
     return figure
 
-# %% ../nbs/29_diagnostics.ipynb #6f6009e3
+# %% ../nbs/29_diagnostics.ipynb #80508d64
 def hide_known(
     table: pd.DataFrame, codec: Codec, share: float, rng: np.random.Generator
 ) -> NDArray[np.bool_]:
@@ -129,9 +129,8 @@ def calibration(
     frame, rng = as_table(table), np.random.default_rng(random_state)
     codec = Codec(describe_table(frame, options.get("kinds")))
     hidden, truth = hide_known(frame, codec, share, rng), codec.encode(frame)[0].numpy()
-    imputations = multiple_impute(
-        with_gaps(frame, hidden), m, random_state=rng, **options | {"kinds": codec.kinds()}
-    )
+    options["kinds"] = codec.kinds()
+    imputations = multiple_impute(with_gaps(frame, hidden), m, random_state=rng, **options)
     draws = np.stack([codec.encode(filled)[0].numpy() for filled in imputations])
     below, ties = (draws < truth).sum(axis=0), (draws == truth).sum(axis=0)
     rank = (below + rng.random(truth.shape) * (ties + 1)) / (m + 1)

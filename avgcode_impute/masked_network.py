@@ -125,12 +125,15 @@ class Predictor(Model):
             return means
         return prediction.levels.exp().where(self.layout.one_hot, means[..., self.layout.owner])
 
-# %% ../nbs/19_masked_network.ipynb #60180b82
+# %% ../nbs/19_masked_network.ipynb #965d192f
 class MaskedNetwork(Predictor):
     """A `Predictor` with its training."""
 
     def row_weights(self, z: Tensor, generator: Generator) -> Tensor:
         return torch.ones_like(z[..., :1])
+
+    def choose_hidden(self, observed: Tensor, generator: Generator) -> Tensor:
+        return hide(observed, self.appetite, generator)
 
     def prepare(self, values: Tensor, generator: Generator) -> Tensor:
         weights = self.row_weights(values, generator)
@@ -159,7 +162,7 @@ class MaskedNetwork(Predictor):
 
     def loss(self, batch: Tensor, generator: Generator) -> Tensor:
         z, weights = batch[..., :-1].contiguous(), batch[..., -1]
-        hidden = hide(~z.isnan(), self.appetite, generator)
+        hidden = self.choose_hidden(~z.isnan(), generator)
         return (self.surprise(z, hidden, generator) * weights).mean(1)
 
     def held_out_error(self, visible: Tensor, hidden: Tensor) -> Tensor:

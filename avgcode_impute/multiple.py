@@ -81,7 +81,7 @@ class FilledTables(Sequence[pd.DataFrame]):
         table = unpack_table(content["table"], tensors)
         return cls(table, codec, tensors["missing"].numpy(), tensors["draws"])
 
-# %% ../nbs/25_multiple.ipynb #2357f568
+# %% ../nbs/25_multiple.ipynb #ddd87692
 class Imputations(FilledTables):
     """The result of `multiple_impute`: a sequence of m DataFrames, and what to do with them."""
 
@@ -101,7 +101,10 @@ class Imputations(FilledTables):
     ) -> pd.DataFrame:
         """Fit a model to each table and pool. `exponentiate` gives odds or hazard ratios."""
         return pool(
-            self._fits(fit), dfcom=dfcom, exponentiate=exponentiate, had_gaps=self.missing.any()
+            self._fits(fit),
+            dfcom=dfcom,
+            exponentiate=exponentiate,
+            had_gaps=bool(self.missing.any()),
         )
 
     def wald_test(
@@ -112,7 +115,7 @@ class Imputations(FilledTables):
         dfcom: float | None = None,
     ) -> pd.Series:
         """Fit a model to each table and test jointly that `terms` are all zero."""
-        return wald_test(self._fits(fit), terms, dfcom=dfcom, had_gaps=self.missing.any())
+        return wald_test(self._fits(fit), terms, dfcom=dfcom, had_gaps=bool(self.missing.any()))
 
     def summary(self) -> pd.DataFrame:
         """Per column with gaps: how many, and its observed beside its imputed values."""

@@ -110,7 +110,7 @@ def coverage() -> pd.DataFrame:
 
 
 def mice_coverage() -> pd.DataFrame:
-    return summarise([(study, "mice-cart", 100) for study in list(STUDIES)[:4]])
+    return summarise([(study, "mice-cart", 50) for study in list(STUDIES)[:4]])
 
 
 def shortcuts() -> pd.DataFrame:

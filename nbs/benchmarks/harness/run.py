@@ -6,12 +6,14 @@ Finished jobs are kept in .bench/, so a stopped run resumes. Delete that folder 
 from __future__ import annotations
 
 import argparse
+import io
+import subprocess
 
 import intervals
 import pandas as pd
 import paper_methods
 from ablation import ablation
-from jobs import RESULTS, Job, scored_jobs
+from jobs import HERE, RESULTS, Job, scored_jobs
 from serving import serving
 from tables import KEPT_ASIDE, SEVEN
 
@@ -36,7 +38,7 @@ GAPS = [("mcar", 0.3), ("mcar", 0.1), ("mcar", 0.6), ("mar", 0.3)]
 def seven():
     jobs = [Job(table, method) for table in SEVEN[::-1] for method in [*PEERS, *OURS]]
     return scored_jobs(
-        "seven", jobs + [Job(table, "MIDAS2") for table in ("letter", "icu_renal")], limit=600
+        "seven", jobs + [Job(table, "MIDAS2") for table in ("letter", "icu_renal")], limit=1200
     )
 
 
@@ -59,14 +61,19 @@ def draws():
 
 
 def twenty():
-    """A peer is stopped after 100 seconds, start-up included: a lower bound on its time."""
+    """A peer is stopped after 60 seconds, start-up included: a lower bound on its time."""
     ours = [Job(table, "conditional", m=20) for table in SEVEN[::-1]]
     peers = [
         Job(table, peer, m=20) for table in SEVEN[::-1] for peer in ("mice-cart", "miceforest")
     ]
     return pd.concat(
-        [scored_jobs("twenty", ours, limit=1200), scored_jobs("twenty", peers, limit=100)]
+        [scored_jobs("twenty", ours, limit=1200), scored_jobs("twenty", peers, limit=60)]
     )
+
+
+def pbc_mice():
+    printed = subprocess.run(["Rscript", HERE / "pbc.R"], check=True, capture_output=True).stdout
+    return pd.read_csv(io.BytesIO(printed))
 
 
 STUDIES = {
@@ -79,6 +86,7 @@ STUDIES = {
     "coverage": intervals.coverage,
     "mice_coverage": intervals.mice_coverage,
     "shortcuts": intervals.shortcuts,
+    "pbc_mice": pbc_mice,
     "ablation": ablation,
     "paper_methods": paper_methods.accuracy,
 }

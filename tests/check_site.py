@@ -1,0 +1,38 @@
+"""Check the built site in _docs: every link and anchor resolves, and nothing loads from outside."""
+
+import sys
+from html.parser import HTMLParser
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+SITE = Path(__file__).resolve().parents[1] / "_docs"
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.anchors, self.targets = {""}, []
+        self.feed(path.read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        attributes = dict(attributes)
+        self.anchors.add(attributes.get("id"))
+        if target := attributes.get("href") or attributes.get("src"):
+            self.targets.append((tag, urlsplit(target)))
+
+
+def faults(pages):
+    for path, page in pages.items():
+        for tag, target in page.targets:
+            if target.netloc and tag != "a":
+                yield f"{path.name} loads {target.geturl()} from outside"
+            elif not target.scheme:
+                file = (path.parent / unquote(target.path)).resolve() if target.path else path
+                if not file.exists() or (file in pages and unquote(target.fragment) not in pages[file].anchors):
+                    yield f"{path.name} has a dead link to {target.geturl()}"
+
+
+pages = {path: Page(path) for path in SITE.rglob("*.html")}
+found = sorted(set(faults(pages))) if pages else ["no pages: run `make docs`"]
+print(*found, f"{len(pages)} pages, {len(found)} faults", sep="\n")
+sys.exit(bool(found))

@@ -2,6 +2,7 @@
 project:
   type: website
   output-dir: _docs
+  post-render: drop_cdn.py
 
 format:
   html:
@@ -11,6 +12,7 @@ format:
     toc: true
     toc-depth: 2
     code-copy: true
+    grid: {sidebar-width: 270px, body-width: 900px, margin-width: 190px}
 
 website:
   title: avgcode-impute
@@ -18,16 +20,11 @@ website:
   navbar:
     background: light
     search: true
-    left:
-      - {text: Quick start, href: tutorials/quick_start.ipynb}
-      - {text: Course, href: 01_missingness.ipynb}
-      - {text: Benchmarks, href: benchmarks/accuracy.ipynb}
-      - {text: Reference, href: guide/reference.ipynb}
   sidebar:
     style: floating
     collapse-level: 1
     contents:
-      - index.ipynb
+      - {text: Home, href: index.ipynb}
       - section: Tutorials
         contents:
           - tutorials/quick_start.ipynb

@@ -91,7 +91,7 @@ def check_not_spoilt(name: Any, texts: pd.Series) -> None:
             f"kinds={{{name!r}: 'categorical'}} if they are levels."
         )
 
-# %% ../nbs/04_columns.ipynb #1cfcdf7f
+# %% ../nbs/04_columns.ipynb #bda054ff
 def kind_of_text(name: Any, counts: pd.Series) -> tuple[str, str]:
     """The kind of a column that is not stored as numbers, from its count of each value."""
     texts, distinct, cells = pd.Series(counts.index.astype(str)), len(counts), counts.sum()
@@ -119,7 +119,8 @@ def infer_kind(name: Any, observed: pd.Series) -> tuple[str, str]:
         return "boolean", "true or false"
     declared = isinstance(observed.dtype, pd.CategoricalDtype)
     form = "" if declared else form_of(observed)[0]
-    if form and not named_like_an_identifier(name):
+    measured = form and (form not in NUMBER_FORMS or not named_like_an_identifier(name))
+    if measured or (observed.dtype.kind == "f" and (observed.astype(float) % 1 != 0).any()):
         return ("numeric", "numbers") if form in NUMBER_FORMS else ("datetime", f"{form} values")
     try:
         counts = observed.astype(object).value_counts(sort=False)

@@ -72,7 +72,8 @@ def test_draws_keep_shares_spikes_and_bounds():
     drawn = pd.concat(
         [table.where(gappy.isna()) for table in ai.multiple_impute(gappy, 4, random_state=0)]
     )
-    assert np.allclose(drawn.level.value_counts(normalize=True), [0.7, 0.2, 0.1], atol=0.04)
+    shares = [table.level.value_counts(normalize=True) for table in (drawn, gappy)]
+    assert np.allclose(*shares, atol=0.03)
     assert abs((drawn.spike.dropna() == 0).mean() - 0.8) < 0.04 and drawn.spike.min() == 0
     assert drawn.lab.min() > 0 and (drawn.lab.dropna() == drawn.lab.min()).mean() < 0.01
     assert set(drawn.flag.dropna()) == {0, 1} and abs(drawn.flag.mean() - 0.3) < 0.04

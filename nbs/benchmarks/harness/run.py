@@ -38,7 +38,7 @@ GAPS = [("mcar", 0.3), ("mcar", 0.1), ("mcar", 0.6), ("mar", 0.3)]
 def seven():
     jobs = [Job(table, method) for table in SEVEN[::-1] for method in [*PEERS, *OURS]]
     return scored_jobs(
-        "seven", jobs + [Job(table, "MIDAS2") for table in ("letter", "icu_renal")], limit=1200
+        "seven", jobs + [Job(table, "MIDAS2") for table in ("letter", "icu_renal")], limit=600
     )
 
 

@@ -1,0 +1,17 @@
+"""Models saved in format version 1 open, and fill as they did. Never write these files again."""
+
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import avgcode_impute as ai
+
+SAVED = Path(__file__).parent / "saved"
+
+
+@pytest.mark.parametrize("method", ["conditional", "avgcode", "mida", "gain", "vae"])
+def test_format_1(method):
+    tables = pd.read_csv(SAVED / "tables.csv", index_col="method")
+    filled = ai.load(SAVED / f"{method}-1.safetensors").transform(tables.loc["gaps"])
+    pd.testing.assert_frame_equal(filled, tables.loc[method].set_axis(filled.index), rtol=1e-4)

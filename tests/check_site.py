@@ -28,7 +28,9 @@ def faults(pages):
                 yield f"{path.name} loads {target.geturl()} from outside"
             elif not target.scheme:
                 file = (path.parent / unquote(target.path)).resolve() if target.path else path
-                if not file.exists() or (file in pages and unquote(target.fragment) not in pages[file].anchors):
+                if not file.exists() or (
+                    file in pages and unquote(target.fragment) not in pages[file].anchors
+                ):
                     yield f"{path.name} has a dead link to {target.geturl()}"
 
 

@@ -17,16 +17,27 @@ imputer = ai.AVGCodeImputer(random_state=0)
 filled = {"AVG code": imputer.fit_transform(pbc), "conditional": ai.impute(pbc, random_state=0)}
 means = {"observed": pbc} | {name: table.where(gaps) for name, table in filled.items()}
 report = imputer.columns_[["kind"]].assign(
-    gaps=gaps.sum(), **{name: table.mean(numeric_only=True).round(2) for name, table in means.items()}
+    gaps=gaps.sum(),
+    **{name: table.mean(numeric_only=True).round(2) for name, table in means.items()},
 )
 print("The mean of each column's observed values, and of each method's fills:\n")
 print(report[gaps.any()].to_string())
-print("\nGaps left:", ", ".join(f"{table.isna().sum().sum()} by {name}" for name, table in filled.items()))
+print(
+    "\nGaps left:",
+    ", ".join(f"{table.isna().sum().sum()} by {name}" for name, table in filled.items()),
+)
 
 figure, grid = plt.subplots(2, 3, figsize=(11, 6.5), sharey="row", layout="constrained")
 colours = ListedColormap(["white", "#dbe3ea", COLOURS["imputed"]])
 for (cells, scatter), (name, table) in zip(grid.T, ({"before": pbc} | filled).items(), strict=True):
-    cells.imshow((table.notna() * (1 + gaps)).T, aspect="auto", cmap=colours, vmin=0, vmax=2, interpolation="none")
+    cells.imshow(
+        (table.notna() * (1 + gaps)).T,
+        aspect="auto",
+        cmap=colours,
+        vmin=0,
+        vmax=2,
+        interpolation="none",
+    )
     cells.set(title=name if table is pbc else f"after: {name}", xlabel="patient")
     cells.set_yticks(range(pbc.shape[1]), pbc.columns, fontsize=8)
     for role, rows in ("observed", ~gaps.copper), ("imputed", gaps.copper):

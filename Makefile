@@ -42,6 +42,7 @@ docs: setup
 		[ -x .quarto-env/bin/quarto ] || micromamba create -q -y -p $(CURDIR)/.quarto-env -c conda-forge quarto; \
 		micromamba run -p $(CURDIR)/.quarto-env $(BIN)/nbdev-docs; \
 	else echo "make docs needs Quarto (quarto.org) or micromamba on the PATH." >&2; exit 1; fi
+	$(BIN)/python nbs/drop_cdn.py
 	$(BIN)/python tests/check_site.py
 	@echo "To read it: python3 -m http.server --directory _docs"
 

@@ -2,7 +2,6 @@
 project:
   type: website
   output-dir: _docs
-  post-render: drop_cdn.py
 
 format:
   html:

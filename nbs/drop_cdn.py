@@ -1,6 +1,5 @@
 """Quarto adds jQuery and RequireJS from a CDN to any page with an HTML output. Tables need neither."""
 
-import os
 import re
 from pathlib import Path
 
@@ -9,5 +8,5 @@ SCRIPTS = re.compile(
     r"|<script[^>]*>define\('jquery'.*?</script>"
 )
 
-for page in Path(os.environ["QUARTO_PROJECT_OUTPUT_DIR"]).rglob("*.html"):
+for page in (Path(__file__).parents[1] / "_docs").rglob("*.html"):
     page.write_text(SCRIPTS.sub("", page.read_text("utf-8")), "utf-8")

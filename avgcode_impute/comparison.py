@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 # %% auto #0
 __all__ = ['LABELS', 'fill_with', 'scorable', 'Comparison', 'compare']
 
-# %% ../nbs/31_comparison.ipynb #c1191830
+# %% ../nbs/31_comparison.ipynb #b4a9bc81
 LABELS = {
     "mean": "column mean",
     "avgcode": "AVG code",
@@ -57,7 +57,7 @@ def fill_with(method: Any, gappy: pd.DataFrame, kinds: dict[Any, str], seed: int
 
 
 def scorable(table: pd.DataFrame, codec: Codec) -> pd.DataFrame:
-    """The modelled columns: numbers and dates as floats, and levels as text."""
+    """The modelled columns: numbers and dates as floats, and levels as codes that only match or differ."""
     values = pd.DataFrame(
         codec.encode(table.set_axis([c.name for c in codec.columns], axis=1))[0].numpy()
     )
@@ -105,7 +105,7 @@ class Comparison:
     def _repr_html_(self) -> str:
         return str(self.summary().round(3).to_html())
 
-# %% ../nbs/31_comparison.ipynb #00204571
+# %% ../nbs/31_comparison.ipynb #52df75d7
 def compare(
     table: Any,
     methods: Sequence[str] | Mapping[str, Any] = (
@@ -145,13 +145,14 @@ def compare(
     truth, names = scorable(frame, codec), [codec.columns[index].name for index in codec.modelled]
     for repeat in range(repeats):
         gappy, seed = with_gaps(frame, hide_known(frame, codec, share, rng)), draw_seed(rng)
+        asked = scorable(gappy, codec)
         for label, method in methods.items():
             start = time.perf_counter()
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "These columns are not modelled")
                 filled = fill_with(method, gappy, codec.kinds(), seed)
             seconds = time.perf_counter() - start
-            scores = score_columns(truth, scorable(gappy, codec), scorable(filled, codec))
+            scores = score_columns(truth, asked, scorable(filled, codec))
             parts.append(scores.assign(repeat=repeat, method=label, column=names, seconds=seconds))
     order = ["repeat", "method", "column", "nrmse", "wrong", "seconds"]
     return Comparison(pd.concat(parts, ignore_index=True)[order])

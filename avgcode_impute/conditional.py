@@ -25,8 +25,8 @@ from .prototypes import Prototypes, moments
 from .training import Model, Schedule
 
 # %% auto #0
-__all__ = ['MAX_ROWS', 'error_products', 'best_weights', 'blend_weights', 'Experts', 'Conditional', 'clip', 'plan_network',
-           'plan_prototypes', 'ConditionalImputer']
+__all__ = ['MAX_ROWS', 'error_products', 'best_weights', 'blend_weights', 'Experts', 'Conditional', 'clip', 'warped_sample',
+           'plan_network', 'plan_prototypes', 'ConditionalImputer']
 
 # %% ../nbs/21_conditional.ipynb #7d8508fa
 def error_products(errors: Tensor) -> tuple[Tensor, int]:
@@ -143,12 +143,20 @@ class Conditional(Experts):
         answers = self.answers(self.warp(values).expand(self.members, -1, -1)).mean(1)
         return self.layout.narrow((answers * self.blend[:, None, self.layout.owner]).sum(0))
 
-# %% ../nbs/21_conditional.ipynb #af618943
+# %% ../nbs/21_conditional.ipynb #4a718f24
 MAX_ROWS = 200_000  # a longer table is fitted on a random sample of this many rows
 
 
 def clip(value: float, low: int, high: int, step: int = 1) -> int:
     return min(max(round(value / step) * step, low), high)
+
+
+def warped_sample(model: MaskedNetwork, values: Tensor, generator: Generator) -> Tensor:
+    """Fit the model's warp to all rows, and return the warped rows to train on."""
+    model.warp.fit(values)
+    sample = torch.randperm(len(values), generator=generator, device=values.device)[:MAX_ROWS]
+    z: Tensor = model.warp(values[sample])
+    return z
 
 
 def plan_network(rows: int, columns: int, effort: float) -> tuple[dict[str, Any], Schedule]:
@@ -184,7 +192,7 @@ class ConditionalImputer(Imputer):
 
     Parameters
     ----------
-    effort : trades time for accuracy, from 0.01 to 16; time grows about in proportion
+    effort : trades time for accuracy, from 0.01 to 16
     """
 
     model_class = Conditional
@@ -203,6 +211,4 @@ class ConditionalImputer(Imputer):
         self, model: Model, values: Tensor, schedule: Schedule, generator: Generator
     ) -> pd.DataFrame:
         assert isinstance(model, MaskedNetwork)
-        model.warp.fit(values)
-        sample = torch.randperm(len(values), generator=generator, device=values.device)[:MAX_ROWS]
-        return super()._train(model, model.warp(values[sample]), schedule, generator)
+        return super()._train(model, warped_sample(model, values, generator), schedule, generator)

@@ -107,7 +107,7 @@ def _zone(cells: pd.Series) -> Any:
         return next((cell.tzinfo for cell in cells if getattr(cell, "tzinfo", None)), None)
     return getattr(getattr(cells.dtype, "pyarrow_dtype", cells.dtype), "tz", None)
 
-# %% ../nbs/06_codec.ipynb #35b5d0ab
+# %% ../nbs/06_codec.ipynb #687a3415
 def describe_table(table: pd.DataFrame, kinds: Mapping[Any, str] | None = None) -> list[Column]:
     """Describe every column, or refuse a table that cannot be modelled."""
     kinds = {} if kinds is None else kinds
@@ -126,11 +126,11 @@ def describe_table(table: pd.DataFrame, kinds: Mapping[Any, str] | None = None) 
         raise ValueError(
             f"The table has {sum(sizes):,} numeric columns and levels, and the limit is "
             f"{MAX_WIDTH:,}. Column {widest!r} has {max(sizes):,} levels: merge the rare ones, or "
-            f"leave it out of the model with kinds={{{widest!r}: 'text'}}."
+            f"leave it out of the model with kinds={{{widest!r}: 'excluded'}}."
         )
     return columns
 
-# %% ../nbs/06_codec.ipynb #528dc7d8
+# %% ../nbs/06_codec.ipynb #ddf230e0
 class Codec:
     """Converts tables with the given columns to tensors and back."""
 
@@ -197,7 +197,7 @@ class Codec:
         left = [
             f"{column.name!r} ({column.kind}: {column.reason})"
             for column, position in zip(self.columns, self.locate(table), strict=True)
-            if column.kind not in MODELLED and table.iloc[:, position].hasnans
+            if column.kind not in (*MODELLED, "excluded") and table.iloc[:, position].hasnans
         ]
         if left:
             warnings.warn(

@@ -21,9 +21,9 @@ from .cells import NUMBER_FORMS, date_formats, form_of, to_numbers
 __all__ = ['MODELLED', 'KINDS', 'ID_WORDS', 'ID_NAMES', 'FEW', 'NEARLY_A_NUMBER', 'GAP_MARKS', 'Column', 'grid_step',
            'named_like_an_identifier', 'check_not_spoilt', 'kind_of_text', 'infer_kind', 'read_numbers', 'describe']
 
-# %% ../nbs/04_columns.ipynb #67323050
+# %% ../nbs/04_columns.ipynb #5bf21114
 MODELLED = ("numeric", "datetime", "ordered", "boolean", "categorical")
-KINDS = (*MODELLED, "identifier", "text", "empty")
+KINDS = (*MODELLED, "identifier", "text", "excluded", "empty")
 
 
 @dataclass(frozen=True)
@@ -182,10 +182,12 @@ def _form(name: Any, observed: pd.Series, kind: str) -> tuple[str, str]:
         )
     return "date as text", formats[0]
 
-# %% ../nbs/04_columns.ipynb #d148f7e9
+# %% ../nbs/04_columns.ipynb #18190d07
 def describe(name: Any, cells: pd.Series, kind: str | None = None) -> Column:
     """Everything the codec needs to know of a column. `kind` overrides the inferred kind."""
     observed = cells.dropna()
+    if kind == "excluded":
+        return Column(name, kind, "left out on request")
     if cells.dtype.kind == "c":
         raise ValueError(f"Column {name!r} holds complex numbers. Split it into two real columns.")
     if observed.empty:

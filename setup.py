@@ -17,5 +17,6 @@ setup(
     install_requires=settings["requirements"].split(),
     extras_require={name: packages.split() for name, packages in config["extras"].items()},
     packages=["avgcode_impute"],
-    package_data={"avgcode_impute": ["py.typed"]},
+    package_data={"avgcode_impute": ["py.typed", "__init__.pyi"]},
+    entry_points={"console_scripts": ["avgcode-impute = avgcode_impute.command:main"]},
 )

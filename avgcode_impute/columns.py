@@ -18,7 +18,7 @@ from pandas.api.types import infer_dtype
 from .cells import NUMBER_FORMS, date_formats, form_of, to_numbers
 
 # %% auto #0
-__all__ = ['MODELLED', 'KINDS', 'ID_WORDS', 'ID_NAMES', 'FEW', 'NEARLY_A_NUMBER', 'GAP_MARKS', 'Column', 'grid_step',
+__all__ = ['MODELLED', 'KINDS', 'ID_WORDS', 'ID_NAMES', 'FEW', 'NEARLY_A_NUMBER', 'GAP_MARKS', 'CODE', 'Column', 'grid_step',
            'named_like_an_identifier', 'check_not_spoilt', 'kind_of_text', 'infer_kind', 'read_numbers', 'describe']
 
 # %% ../nbs/04_columns.ipynb #5bf21114
@@ -91,7 +91,10 @@ def check_not_spoilt(name: Any, texts: pd.Series) -> None:
             f"kinds={{{name!r}: 'categorical'}} if they are levels."
         )
 
-# %% ../nbs/04_columns.ipynb #bda054ff
+# %% ../nbs/04_columns.ipynb #aa3a8630
+CODE = r"(0\d|\d{16,}$)"  # leading zeros, or more digits than a float holds
+
+
 def kind_of_text(name: Any, counts: pd.Series) -> tuple[str, str]:
     """The kind of a column that is not stored as numbers, from its count of each value."""
     texts, distinct, cells = pd.Series(counts.index.astype(str)), len(counts), counts.sum()
@@ -99,7 +102,7 @@ def kind_of_text(name: Any, counts: pd.Series) -> tuple[str, str]:
         if len(formats) == 1:
             return "datetime", f"text that reads as {formats[0]}"
         return "text", "dates whose day and month could be swapped: convert with pd.to_datetime"
-    if not texts.str.match(r"0\d").any():  # leading zeros mark a code
+    if not texts.str.match(CODE).any():
         check_not_spoilt(name, texts)
         numbers = pd.to_numeric(texts, errors="coerce")
         if numbers.notna().all() and (distinct > FEW / 2 or (numbers % 1 != 0).any()):

@@ -84,7 +84,7 @@ def _pair(text: str) -> tuple[str, str]:
 def _mark(text: str) -> str:
     return MARKS.get(text, text)
 
-# %% ../nbs/36_command.ipynb #aaf48174
+# %% ../nbs/36_command.ipynb #d961edcf
 def _add_model_options(parser: Parser) -> None:
     add = parser.add_argument_group("imputation").add_argument
     add(
@@ -121,6 +121,9 @@ def _add_model_options(parser: Parser) -> None:
     )
     add("--save-model", metavar="FILE", type=_path, help="also save the fitted model")
     add("--model", metavar="FILE", type=_path, help="fill with a saved model, without fitting")
+
+# %% ../nbs/36_command.ipynb #3b138a54
+def _add_column_options(parser: Parser) -> None:
     add = parser.add_argument_group("columns (each option can be repeated)").add_argument
     add(
         "--kind",
@@ -163,22 +166,8 @@ def _add_model_options(parser: Parser) -> None:
         help="a text that is no gap, as in region=NA",
     )
 
-
-def make_parser() -> Parser:
-    parser = Parser(
-        prog="avgcode-impute",
-        usage="%(prog)s INPUT -o OUTPUT [options]",
-        description="Fill the gaps in a table. Observed cells are written out unchanged.",
-        epilog=EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
-    add = parser.add_argument
-    add("input", metavar="INPUT", type=_path, help="a CSV, TSV, xlsx or Parquet file")
-    add("-o", "--output", required=True, type=_path, help="a .csv, .tsv or .parquet file to write")
-    add("-q", "--quiet", action="store_true", help="print only warnings and errors")
-    add("--version", action="version", version=f"%(prog)s {version('avgcode-impute')}")
-    _add_model_options(parser)
+# %% ../nbs/36_command.ipynb #62fac79d
+def _add_reading_options(parser: Parser) -> None:
     add = parser.add_argument_group("reading (needed only where a file is ambiguous)").add_argument
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add(
@@ -212,6 +201,25 @@ def make_parser() -> Parser:
         type=_checked(str, "a".encode, "an encoding such as utf-8 or cp1250"),
     )
     add("--keep-empty-rows", action="store_true", help="fill empty rows, in place of dropping them")
+
+
+def make_parser() -> Parser:
+    parser = Parser(
+        prog="avgcode-impute",
+        usage="%(prog)s INPUT -o OUTPUT [options]",
+        description="Fill the gaps in a table. Observed cells are written out unchanged.",
+        epilog=EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("input", metavar="INPUT", type=_path, help="a CSV, TSV, xlsx or Parquet file")
+    add("-o", "--output", required=True, type=_path, help="a .csv, .tsv or .parquet file to write")
+    add("-q", "--quiet", action="store_true", help="print only warnings and errors")
+    add("--version", action="version", version=f"%(prog)s {version('avgcode-impute')}")
+    _add_model_options(parser)
+    _add_column_options(parser)
+    _add_reading_options(parser)
     return parser
 
 # %% ../nbs/36_command.ipynb #334f0090
@@ -262,7 +270,7 @@ def check_paths(args: argparse.Namespace) -> None:
     if args.output.suffix.lower() not in (*TEXT, ".parquet"):
         raise ValueError(f"--output must end in .csv, .tsv or .parquet, unlike {args.output}.")
 
-# %% ../nbs/36_command.ipynb #cb22002d
+# %% ../nbs/36_command.ipynb #849e2354
 def read_input(
     args: argparse.Namespace, fitted: Sequence[Column]
 ) -> tuple[Reading, dict[str, str]]:
@@ -303,7 +311,7 @@ def read_input(
         source, Hints(args.gap, args.level, kinds, orders, args.dates or "", known)
     ), kinds
 
-
+# %% ../nbs/36_command.ipynb #da497ab3
 def _to_parquet(args: argparse.Namespace) -> bool:
     return bool(args.output.suffix.lower() == ".parquet")
 

@@ -161,24 +161,28 @@ def read_rows(rows: Iterator[list[str]], dialect: Dialect, notes: list[str]) -> 
     _check_no_totals(cells, numbers[-1])
     return Source(cells, header, numbers, dialect, notes)
 
-# %% ../nbs/35_files.ipynb #20282cd3
+# %% ../nbs/35_files.ipynb #b7152f3a
 def find_separator(lines: list[str]) -> str:
     def agreement(separator: str) -> int:
         rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
 
     best = max("\t;,|", key=agreement)
-    return best if agreement(best) else ","
+    if not agreement(best) and "".join(lines).strip():
+        raise ValueError(
+            "No tab, semicolon, comma or bar divides the columns. Name the --separator."
+        )
+    return best
 
 
 def read_text(path: Path, dialect: Dialect) -> Source:
     from bs4 import UnicodeDammit
 
-    usual = ["utf-8", "cp1252"]
+    usual = ["utf-8", "cp1252", "latin-1"]  # the last reads any bytes, so it ends the search
     encoding = dialect.encoding or str(
         UnicodeDammit(path.read_bytes() or b" ", user_encodings=usual).original_encoding
     )
-    if not (dialect.encoding or encoding.startswith(("utf", "cp1252"))):
+    if encoding == "latin-1" and not dialect.encoding:
         raise ValueError("The file is neither Unicode nor Windows-1252 text. Name its --encoding.")
     with open(path, encoding=encoding, newline="") as file:
         try:

@@ -86,7 +86,7 @@ def find_gaps(name: str, texts: pd.Series, rows: int, hints: Hints) -> pd.Series
         )
     return gaps
 
-# %% ../nbs/35b_spelling.ipynb #437d78e8
+# %% ../nbs/35b_spelling.ipynb #9f72e4e2
 def number_pattern(mark: str) -> str:
     thousands = "[" + ",."[mark == ","] + " '’\u00a0\u202f]"
     whole = rf"(\d+|[1-9]\d{{0,2}}({thousands}\d\d\d)+)"
@@ -102,21 +102,26 @@ def decimal_marks(texts: pd.Series) -> str:
     )
 
 
-def spell_numbers(numbers: Any, mark: str, places: int) -> list[str]:
-    spell = partial(np.format_float_positional, min_digits=places, trim="k" if places else "-")
-    return [spell(float(number)).replace(".", mark) for number in numbers]
+def spell_numbers(numbers: Any, mark: str, fewest: int, most: int) -> list[str]:
+    """Text with at least `fewest` decimals, and over `most` only within eight significant digits."""
+    floats = np.asarray(numbers, dtype=float)
+    places = np.maximum(most, 7 - np.floor(np.log10(np.abs(floats) + (floats == 0)))).astype(int)
+    spell = partial(np.format_float_positional, min_digits=fewest, trim="k" if fewest else "-")
+    return [
+        spell(round(x, n)).replace(".", mark)
+        for x, n in zip(floats.tolist(), places.tolist(), strict=True)
+    ]
 
 
 def as_numbers(texts: pd.Series, mark: str, whole_fills: bool) -> tuple[pd.Series, Speller]:
-    """The numbers, and a speller that gives a fill at least as many decimals as any cell has."""
+    """The numbers, and a speller that gives fills as many decimals as the cells have."""
     plain = texts.str.replace(rf"[^-+\deE{mark}]", "", regex=True).str.replace(mark, ".")
     numbers = pd.Series(pc.cast(pa.array(plain), pa.float64()).to_numpy(zero_copy_only=False))
-    fixed, places = plain[~plain.str.contains("[eE]")], 0
-    if len(fixed) and fixed.str.contains(".", regex=False).all():
-        places = int((fixed.str.len() - fixed.str.find(".") - 1).min())
+    places = plain[~plain.str.contains("[eE]")].str.replace(r"^[^.]*\.?", "", regex=True).str.len()
+    fewest, most = (int(places.min()), int(places.max())) if len(places) else (0, 0)
     if whole_fills and not plain.str.contains("[.eE]").any() and (numbers.abs() < 2**53).all():
         numbers = numbers.astype("Int64")
-    return numbers, partial(spell_numbers, mark=mark, places=places)
+    return numbers, partial(spell_numbers, mark=mark, fewest=fewest, most=most)
 
 # %% ../nbs/35b_spelling.ipynb #2c7edd56
 WITH_UNIT = r"([$€£] ?)?-?\d[\d.,]*( ?[%€]| [a-zµ°][A-Za-z/]{0,5})?"
@@ -132,18 +137,25 @@ def without_unit(texts: pd.Series) -> tuple[pd.Series, tuple[str, str]]:
             return bare, (before, after)
     return texts, ("", "")
 
-# %% ../nbs/35b_spelling.ipynb #9d43e277
+# %% ../nbs/35b_spelling.ipynb #0ed6c2c4
 def _check_not_spoilt(name: str, texts: pd.Series, forced: bool) -> None:
     readable = max((texts.str.fullmatch(number_pattern(mark)) for mark in ".,"), key=pd.Series.sum)
     figures = texts[readable | texts.str.fullmatch(WITH_UNIT)]
     measured = len(figures) > FEW / 2 or texts[readable].str.contains("[.,]").any()
     if forced or (measured and len(figures) >= len(texts) / 2):
-        row, text = next(texts[~readable].items())
-        raise ValueError(
-            f"Column {name!r} holds numbers, but row {row} has {text!r}. Correct such cells, or say "
-            f"{option('--gap', text)}, {option('--kind', name, 'categorical')} or "
-            f"{option('--exclude', name)}."
-        )
+        _refuse(name, "numbers", texts[~readable])
+    for spelling in [found for text in texts.iloc[:3] for found in date_formats(pd.Series([text]))]:
+        dated = read_dates(texts, spelling).notna()
+        if "d" in spelling and 0.5 <= dated.mean() < 1 and not date_formats(texts):
+            _refuse(name, f"dates like {texts[dated].iloc[0]!r}", texts[~dated])
+
+
+def _refuse(name: str, expected: str, strays: pd.Series) -> None:
+    row, text = next(strays.items())
+    raise ValueError(
+        f"Column {name!r} holds {expected}, but row {row} has {text!r}. Correct such cells, or say "
+        f"{option('--gap', text)}, {option('--kind', name, 'categorical')} or {option('--exclude', name)}."
+    )
 
 # %% ../nbs/35b_spelling.ipynb #2383c92b
 def choose_spelling(name: str, texts: pd.Series, spellings: list[str], order: str) -> str:
@@ -180,7 +192,7 @@ def as_levels(name: str, texts: pd.Series, known: Collection[Any]) -> tuple[pd.S
     values = pd.Series([levels[text] for text in texts], dtype=object)
     return values, lambda fills: [spelt.get(fill, str(fill)) for fill in fills]
 
-# %% ../nbs/35b_spelling.ipynb #24239083
+# %% ../nbs/35b_spelling.ipynb #3b90f868
 def as_dates(name: str, texts: pd.Series, hints: Hints) -> tuple[pd.Series, Speller] | None:
     """Timestamps, or None for text that the library reads itself, such as times of day."""
     form = hints.fitted[name].form if name in hints.fitted else None
@@ -189,6 +201,8 @@ def as_dates(name: str, texts: pd.Series, hints: Hints) -> tuple[pd.Series, Spel
     spellings = (
         date_formats(texts) if len(texts) else ["%Y-%m-%d" + " %H:%M:%S" * (form == "instant")]
     )
+    if len(texts) and texts.str.endswith("Z").all():
+        spellings = [spelling.replace("%z", "Z") for spelling in spellings]
     if not spellings or "d" not in spellings[0] or "%z" in spellings[0]:
         return None
     spelling = choose_spelling(name, texts, spellings, hints.dates)

@@ -185,6 +185,8 @@ def test_ambiguity_names_the_option_that_settles_it(refused, text, cure, settled
     [
         ("", "is empty"),
         ("x,y\n", "no data"),
+        ("x y\n1 NA\n", "--separator"),
+        ("x,y\n2024-01-05,1\nunknown,2\n2024-01-09,3\n", "row 3 has 'unknown'"),
         ("x,y,z\n1,2,3\n\n4,5\n", "Row 4 has 2 cells"),
         ("x,y\n1,2\n3,4,5\n", "Row 3 has 3 cells"),
         ("x,y\n1,2,3\n4,5,6\n", "Row 2 has 3 cells"),

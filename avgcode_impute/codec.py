@@ -21,7 +21,7 @@ from .columns import KINDS, MODELLED, Column, describe, read_numbers
 from .layout import Layout
 
 # %% auto #0
-__all__ = ['MAX_COLUMNS', 'MAX_WIDTH', 'encode_column', 'decode_column', 'describe_table', 'Codec']
+__all__ = ['MAX_COLUMNS', 'MAX_WIDTH', 'encode_column', 'decode_column', 'zone_of', 'describe_table', 'Codec', 'table_like']
 
 # %% ../nbs/06_codec.ipynb #58f02b66
 def encode_column(
@@ -78,7 +78,7 @@ def decode_column(
 MAX_COLUMNS = 2_000
 MAX_WIDTH = 5_000  # numeric columns plus the levels of all categories
 
-# %% ../nbs/06_codec.ipynb #0eff20f4
+# %% ../nbs/06_codec.ipynb #7f77ffba
 def _check_kinds(table: pd.DataFrame, kinds: Mapping[Any, str]) -> None:
     if not isinstance(kinds, Mapping):
         raise ValueError("kinds must map columns to kinds, such as {'ward': 'categorical'}.")
@@ -102,7 +102,7 @@ def _keys(names: Sequence[Any]) -> list[tuple[Any, int]]:
     return keys
 
 
-def _zone(cells: pd.Series) -> Any:
+def zone_of(cells: pd.Series) -> Any:
     if cells.dtype == object:
         return next((cell.tzinfo for cell in cells if getattr(cell, "tzinfo", None)), None)
     return getattr(getattr(cells.dtype, "pyarrow_dtype", cells.dtype), "tz", None)
@@ -130,7 +130,7 @@ def describe_table(table: pd.DataFrame, kinds: Mapping[Any, str] | None = None) 
         )
     return columns
 
-# %% ../nbs/06_codec.ipynb #ddf230e0
+# %% ../nbs/06_codec.ipynb #603b731a
 class Codec:
     """Converts tables with the given columns to tensors and back."""
 
@@ -187,10 +187,10 @@ class Codec:
             if len(pieces[j]):
                 source = cells[positions[index]]
                 column = self.columns[index]
-                zone = _zone(source) if column.kind == "datetime" else None
+                zone = zone_of(source) if column.kind == "datetime" else None
                 fills = decode_column(column, pieces[j], plausible, zone)
                 arrays[positions[index]] = put(source, missing[:, j], fills)
-        return _like(table, arrays)
+        return table_like(table, arrays)
 
     def warn_of_gaps_left(self, table: pd.DataFrame) -> None:
         """One warning that names the columns which pass through with their gaps."""
@@ -206,8 +206,8 @@ class Codec:
                 stacklevel=2,
             )
 
-# %% ../nbs/06_codec.ipynb #827f9b62
-def _like(table: pd.DataFrame, arrays: list[Any]) -> pd.DataFrame:
+# %% ../nbs/06_codec.ipynb #3779fe1b
+def table_like(table: pd.DataFrame, arrays: list[Any]) -> pd.DataFrame:
     """A new table with the labels of `table`. pandas would guess anew at object columns."""
     columns = {
         position: pd.Series(array, dtype=object) if str(array.dtype) == "object" else array

@@ -147,7 +147,7 @@ class Saved(Fitted):
         imputer._adopt(codec, model, content["settings"], content["history"], content["seed"])
         return imputer
 
-# %% ../nbs/10_imputer.ipynb #defacc62
+# %% ../nbs/10_imputer.ipynb #268814ca
 @dataclass(kw_only=True, repr=False, eq=False)
 class Imputer(Saved):
     """The base of every imputer. A subclass names its `model_class` and provides `_plan`.
@@ -180,19 +180,21 @@ class Imputer(Saved):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the observed cells of a DataFrame or array. `y` is ignored."""
-        for name in ("progress", "plausible"):
-            check_scalar(getattr(self, name), name, (bool, np.bool_))
         table, device, seed = as_table(X), find_device(self.device), draw_seed(self.random_state)
         codec = Codec(describe_table(table, self.kinds))
+        return self._learn(codec, codec.encode(table)[0].to(device), codec.layout(), seed)
+
+    def _learn(self, codec: Codec, values: Tensor, layout: Layout, seed: int) -> Self:
+        for name in ("progress", "plausible"):
+            check_scalar(getattr(self, name), name, (bool, np.bool_))
         if not codec.modelled:
             self._adopt(codec, None, {}, {}, seed)
             return self
         with one_thread():
-            values, layout = codec.encode(table)[0].to(device), codec.layout()
             settings, schedule = self._plan(values, layout)
             model = self.model_class(layout, torch.Generator().manual_seed(seed), **settings)
-            generator = torch.Generator(device).manual_seed(seed + 1)
-            history = self._train(model.to(device), values, schedule, generator)
+            generator = torch.Generator(values.device).manual_seed(seed + 1)
+            history = self._train(model.to(values.device), values, schedule, generator)
         self._adopt(codec, model, settings, history, seed)
         return self
 

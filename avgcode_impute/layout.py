@@ -13,12 +13,13 @@ from torch import Tensor, nn
 # %% auto #0
 __all__ = ['Layout']
 
-# %% ../nbs/05_layout.ipynb #bdb8e921
+# %% ../nbs/05_layout.ipynb #76766630
 class Layout(nn.Module):
     """Which columns are numbers and which categories.
 
     `levels` has 0 for a number and k for a category of k levels. `zeros` says where each numeric
-    column's zero lies on its scaled axis.
+    column's zero lies on its scaled axis. Each of `links` is (sources, column, chance): where a
+    source has a gap, the column loses its value with that chance too.
     """
 
     owner: Tensor  # for each feature, its column
@@ -29,6 +30,7 @@ class Layout(nn.Module):
     def __init__(self, levels: Sequence[int], zeros: Sequence[float] | None = None) -> None:
         super().__init__()
         self.levels, self.zeros = tuple(levels), tuple(zeros or [0.0] * len(levels))
+        self.links: list[tuple[list[int], int, float]] = []
         self.sizes = [max(count, 1) for count in levels]
         self.columns, self.width = len(levels), sum(self.sizes)
         sizes = torch.tensor(self.sizes, dtype=torch.long)

@@ -125,7 +125,7 @@ class Predictor(Model):
             return means
         return prediction.levels.exp().where(self.layout.one_hot, means[..., self.layout.owner])
 
-# %% ../nbs/19_masked_network.ipynb #965d192f
+# %% ../nbs/19_masked_network.ipynb #09b4e69e
 class MaskedNetwork(Predictor):
     """A `Predictor` with its training."""
 
@@ -163,6 +163,12 @@ class MaskedNetwork(Predictor):
     def loss(self, batch: Tensor, generator: Generator) -> Tensor:
         z, weights = batch[..., :-1].contiguous(), batch[..., -1]
         hidden = self.choose_hidden(~z.isnan(), generator)
+        for sources, column, chance in self.layout.links:
+            unknown = torch.stack([hidden[..., source] for source in sources]).any(0)
+            lost = torch.empty_like(weights).uniform_(generator=generator) < chance
+            hidden[..., column] = (lost & z[..., column].isfinite()).where(
+                unknown, hidden[..., column]
+            )
         return (self.surprise(z, hidden, generator) * weights).mean(1)
 
     def held_out_error(self, visible: Tensor, hidden: Tensor) -> Tensor:

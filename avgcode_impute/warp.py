@@ -94,7 +94,7 @@ def fit_column(values: NDArray[np.float64], zero: float) -> dict[str, NDArray[np
         "atoms": (len(points) <= FEW) | (ties >= np.maximum(2, counts / 2)),
     }
 
-# %% ../nbs/16_warp.ipynb #8d7fc82d
+# %% ../nbs/16_warp.ipynb #153f71f4
 class Warp(nn.Module):
     """Between a table's scaled values and standardised warped ones. Level codes pass through."""
 
@@ -124,13 +124,18 @@ class Warp(nn.Module):
                     padded = np.r_[row, np.full(buffer.shape[1] - len(row), row[-1])]
                     buffer[index] = torch.from_numpy(padded)
 
+    def standardise(self, values: Tensor, columns: Tensor | int | slice = slice(None)) -> Tensor:
+        zero, offset, power, mean, sd, _, _ = self.shape[columns].unbind(-1)
+        return (bend((values - zero) / offset, power) - mean) / sd
+
+    def restore(self, z: Tensor, columns: Tensor | int | slice = slice(None)) -> Tensor:
+        zero, offset, power, mean, sd, _, _ = self.shape[columns].unbind(-1)
+        return zero + offset * unbend(mean + sd * z.double(), power)
+
     def forward(self, values: Tensor) -> Tensor:
-        zero, offset, power, mean, sd, low, high = self.shape.T
-        warped = bend((values - zero) / offset, power)
-        z = (
-            ((warped - mean) / sd)
-            .clamp(-100, 100)
-            .where((warped >= low) & (warped <= high), torch.nan)
+        z, (mean, sd, low, high) = self.standardise(values), self.shape.T[3:]
+        z = z.clamp(-100, 100).where(
+            (z >= (low - mean) / sd) & (z <= (high - mean) / sd), torch.nan
         )
         return values.where(self.layout.categorical, z).float()
 
@@ -148,9 +153,6 @@ class Warp(nn.Module):
 
     def unwarp(self, z: Tensor, bins: Tensor) -> Tensor:
         """The scaled values of warped ones, inside the range seen at fit and snapped to atoms."""
-        zero, offset, power, mean, sd, _, _ = self.shape.T
-        values = (zero + offset * unbend(mean + sd * z, power)).clamp(
-            self.points[:, 0], self.points[:, -1]
-        )
+        values = self.restore(z).clamp(self.points[:, 0], self.points[:, -1])
         values = self.points.take(bins).where(self.atoms.take(bins) & z.isfinite(), values)
         return z.where(self.layout.categorical, values)

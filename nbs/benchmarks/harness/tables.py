@@ -27,6 +27,14 @@ DEVELOPMENT = {
     "ISLR::College": [],
     "modeldata::concrete": [],
     "Ecdat::Produc": ["state"],
+    "survival::rotterdam": ["pid"],
+    "MASS::birthwt": [],
+    "ISLR::Wage": ["region", "logwage"],
+    "ISLR::Carseats": [],
+    "AER::Affairs": [],
+    "carData::Salaries": [],
+    "Ecdat::Housing": [],
+    "survival::mgus2": ["id"],
 }
 KEPT_ASIDE = {
     "survival::gbsg": ["pid"],

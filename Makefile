@@ -8,7 +8,7 @@ setup: .venv/.ready
 
 .venv/.ready: settings.ini setup.py constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e ".[analysis,dev]"
+	$(BIN)/pip install --quiet -c constraints.txt -e ".[analysis,dask,dev]"
 	touch $@
 
 demo: setup

@@ -22,3 +22,6 @@ from .reporting import plot_forest as plot_forest
 from .scores import score as score
 from .scores import score_columns as score_columns
 from .vae import VAEImputer as VAEImputer
+from .sensitivity import plot_tipping_point as plot_tipping_point
+from .sensitivity import tipping_point as tipping_point
+from .survival import nelson_aalen as nelson_aalen

@@ -125,7 +125,7 @@ class Predictor(Model):
             return means
         return prediction.levels.exp().where(self.layout.one_hot, means[..., self.layout.owner])
 
-# %% ../nbs/19_masked_network.ipynb #09b4e69e
+# %% ../nbs/19_masked_network.ipynb #1f0bd2a9
 class MaskedNetwork(Predictor):
     """A `Predictor` with its training."""
 
@@ -162,12 +162,19 @@ class MaskedNetwork(Predictor):
 
     def loss(self, batch: Tensor, generator: Generator) -> Tensor:
         z, weights = batch[..., :-1].contiguous(), batch[..., -1]
-        hidden = self.choose_hidden(~z.isnan(), generator)
+        eligible = ~z.isnan()
+        for (
+            _,
+            column,
+            _,
+        ) in self.layout.links:  # its gaps must not sway which other cells are hidden
+            eligible[..., column] = True
+        hidden = self.choose_hidden(eligible, generator)
         for sources, column, chance in self.layout.links:
             unknown = torch.stack([hidden[..., source] for source in sources]).any(0)
             lost = torch.empty_like(weights).uniform_(generator=generator) < chance
-            hidden[..., column] = (lost & z[..., column].isfinite()).where(
-                unknown, hidden[..., column]
+            hidden[..., column] = (
+                lost.where(unknown, hidden[..., column]) & z[..., column].isfinite()
             )
         return (self.surprise(z, hidden, generator) * weights).mean(1)
 

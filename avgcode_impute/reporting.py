@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # %% auto #0
-__all__ = ['plot_forest', 'Advice', 'advise_m']
+__all__ = ['ratio_axis', 'plot_forest', 'Advice', 'advise_m']
 
-# %% ../nbs/28_reporting.ipynb #10e6ded3
+# %% ../nbs/28_reporting.ipynb #a642897f
 def _check_pooled(pooled: Any, columns: list[str]) -> None:
     if not isinstance(pooled, pd.DataFrame) or pooled.empty or not set(columns) <= set(pooled):
         raise ValueError(
@@ -52,19 +52,21 @@ def _terms_to_draw(pooled: pd.DataFrame, terms: Sequence[Hashable] | None) -> li
     return chosen
 
 
-def _ratio_axis(ax: Axes) -> None:
+def ratio_axis(ax: Axes, which: str) -> None:
+    """Make the "x" or "y" axis logarithmic, with plain numbers on it."""
     from matplotlib.ticker import AutoLocator, LogLocator, NullFormatter, StrMethodFormatter
 
-    ax.set_xscale("log")
-    low, high = ax.get_xlim()
+    ax.set(**{f"{which}scale": "log"})
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    low, high = axis.get_view_interval()
     if high / low < 4:
-        ax.xaxis.set_major_locator(AutoLocator())
+        axis.set_major_locator(AutoLocator())
     elif high / low < 1000:
-        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    ax.xaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
-    ax.xaxis.set_minor_formatter(NullFormatter())
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+    axis.set_minor_formatter(NullFormatter())
 
-# %% ../nbs/28_reporting.ipynb #9509c404
+# %% ../nbs/28_reporting.ipynb #0c88cdc4
 def plot_forest(
     pooled: pd.DataFrame,
     complete_case: Any = None,
@@ -101,7 +103,7 @@ def plot_forest(
         ax.plot(table.estimate, heights, marker, color=COLOURS[colour], label=label)
     ax.axvline(1 if ratios else 0, color="black", linewidth=0.8)
     if ratios:
-        _ratio_axis(ax)
+        ratio_axis(ax, "x")
     ax.set_yticks(range(len(terms)), [plain(term) for term in terms])
     ax.set_ylim(len(terms) - 0.5, -0.5)
     ax.set_xlabel(f"{'ratio' if ratios else 'coefficient'}, with 95% interval")

@@ -15,6 +15,7 @@ from studies import STUDIES
 import avgcode_impute as ai
 
 M = 5
+TRUTHS = {name: study.truth for name, study in STUDIES.items()}
 
 
 def from_model(gappy: pd.DataFrame, imputer, draws) -> list[pd.DataFrame]:
@@ -75,23 +76,27 @@ def tables_by(
     return from_mice(gappy, method)
 
 
-def measure(study: str, method: str, replicate: int) -> dict[str, float]:
-    sample, fit, term, _ = STUDIES[study]
-    tables = tables_by(method, *sample(np.random.default_rng(replicate)), seed=replicate)
+def interval_of(tables: list[pd.DataFrame], fit, term: str) -> dict[str, float]:
     fits = [fit(table) for table in tables]
     # a single table is pooled with itself, which leaves its own interval
     pooled = ai.pool(fits if len(fits) > 1 else fits * 2, had_gaps=False)
     return pooled.loc[term, ["estimate", "ci_low", "ci_high"]].to_dict()
 
 
-def summarise(plan: list[tuple[str, str, int]]) -> pd.DataFrame:
+def measure(study: str, method: str, replicate: int) -> dict[str, float]:
+    sample, fit, term, _ = STUDIES[study]
+    tables = tables_by(method, *sample(np.random.default_rng(replicate)), seed=replicate)
+    return interval_of(tables, fit, term)
+
+
+def summarise(plan: list[tuple[str, str, int]], name="intervals", measure=measure, truths=TRUTHS) -> pd.DataFrame:
     cases = [
         {"study": study, "method": method, "replicate": r}
         for study, method, count in plan
         for r in range(count)
     ]
-    runs = resumed("intervals", measure, sorted(cases, key=lambda case: case["replicate"]))
-    runs["truth"] = runs.study.map({name: study.truth for name, study in STUDIES.items()})
+    runs = resumed(name, measure, sorted(cases, key=lambda case: case["replicate"]))
+    runs["truth"] = runs.study.map(truths)
     runs["coverage"] = (runs.ci_low <= runs.truth) & (runs.truth <= runs.ci_high)
     runs["width"] = runs.ci_high - runs.ci_low
     groups = runs.groupby(["study", "method"], sort=False)

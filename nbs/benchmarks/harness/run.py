@@ -13,7 +13,9 @@ import intervals
 import pandas as pd
 import paper_methods
 from ablation import ablation
+from detection import detection
 from jobs import HERE, RESULTS, Job, scored_jobs
+from rule_cost import rule_cost
 from serving import serving
 from tables import KEPT_ASIDE, SEVEN
 
@@ -86,6 +88,8 @@ STUDIES = {
     "coverage": intervals.coverage,
     "mice_coverage": intervals.mice_coverage,
     "shortcuts": intervals.shortcuts,
+    "detection": detection,
+    "rule_cost": rule_cost,
     "pbc_mice": pbc_mice,
     "ablation": ablation,
     "paper_methods": paper_methods.accuracy,

@@ -15,7 +15,7 @@ demo: setup
 	$(BIN)/python nbs/tutorials/demo.py demo.png
 
 test: setup
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 lint: setup
 	$(BIN)/ruff check .

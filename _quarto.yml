@@ -28,10 +28,14 @@ website:
         contents:
           - tutorials/quick_start.ipynb
           - tutorials/pbc_cox.ipynb
+          - tutorials/icu_mortality.ipynb
           - tutorials/pipeline.ipynb
       - section: Manual
         contents:
           - guide/choosing.qmd
+          - guide/rules.qmd
+          - guide/command.qmd
+          - guide/large.qmd
           - guide/coming_from.qmd
           - guide/limits.qmd
           - guide/reference.ipynb
@@ -62,18 +66,37 @@ website:
           - 19_masked_network.ipynb
           - 20_prototypes.ipynb
           - 21_conditional.ipynb
-      - section: IV. Inference and checks
+      - section: IV. Drawing and pooling
         contents:
-          - 22_draws.ipynb
-          - 23_pooling.ipynb
-          - 24_pooled_models.ipynb
-          - 25_multiple.ipynb
-          - 26_coverage.ipynb
-          - 27_patterns.ipynb
-          - 28_reporting.ipynb
-          - 29_diagnostics.ipynb
-          - 30_api.ipynb
-          - 31_comparison.ipynb
+          - 22_donors.ipynb
+          - 23_draws.ipynb
+          - 24_pooling.ipynb
+          - 25_pooled_models.ipynb
+      - section: V. Clinical rules
+        contents:
+          - 26_censoring.ipynb
+          - 27_bounds.ipynb
+          - 28_limits.ipynb
+          - 29_rules.ipynb
+          - 30_ruled.ipynb
+      - section: VI. Inference and checks
+        contents:
+          - 31_imputations.ipynb
+          - 32_lazy_imputations.ipynb
+          - 33_multiple.ipynb
+          - 34_coverage.ipynb
+          - 35_patterns.ipynb
+          - 36_reporting.ipynb
+          - 37_diagnostics.ipynb
+          - 38_sensitivity.ipynb
+          - 39_survival.ipynb
+      - section: VII. The ways in
+        contents:
+          - 40_api.ipynb
+          - 41_comparison.ipynb
+          - 42_files.ipynb
+          - 43_spelling.ipynb
+          - 44_command.ipynb
       - section: Reproductions
         contents:
           - reproductions/macias.ipynb
@@ -87,4 +110,5 @@ website:
           - appendix/datasets.ipynb
           - appendix/figures.ipynb
           - appendix/muon.ipynb
+          - appendix/partitions.ipynb
           - appendix/runtime.ipynb

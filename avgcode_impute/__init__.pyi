@@ -9,7 +9,7 @@ from .diagnostics import plot_calibration as plot_calibration
 from .gain import GAINImputer as GAINImputer
 from .mida import MIDAImputer as MIDAImputer
 from .missingness import ampute as ampute
-from .multiple import Imputations as Imputations
+from .imputations import Imputations as Imputations
 from .multiple import multiple_impute as multiple_impute
 from .patterns import little_test as little_test
 from .patterns import missing_summary as missing_summary

@@ -21,7 +21,8 @@ from .columns import KINDS, MODELLED, Column, describe, read_numbers
 from .layout import Layout
 
 # %% auto #0
-__all__ = ['MAX_COLUMNS', 'MAX_WIDTH', 'encode_column', 'decode_column', 'zone_of', 'describe_table', 'Codec', 'table_like']
+__all__ = ['MAX_COLUMNS', 'MAX_WIDTH', 'encode_column', 'decode_column', 'zone_of', 'check_shape', 'describe_table', 'Codec',
+           'table_like']
 
 # %% ../nbs/06_codec.ipynb #58f02b66
 def encode_column(
@@ -107,18 +108,23 @@ def zone_of(cells: pd.Series) -> Any:
         return next((cell.tzinfo for cell in cells if getattr(cell, "tzinfo", None)), None)
     return getattr(getattr(cells.dtype, "pyarrow_dtype", cells.dtype), "tz", None)
 
-# %% ../nbs/06_codec.ipynb #687a3415
+# %% ../nbs/06_codec.ipynb #bd6b659d
+def check_shape(table: pd.DataFrame, kinds: Mapping[Any, str]) -> None:
+    """Refuse what the column labels alone show to be wrong."""
+    _check_kinds(table, kinds)
+    if len(table.columns) > MAX_COLUMNS:
+        raise ValueError(
+            f"The table has {len(table.columns):,} columns and the limit is {MAX_COLUMNS:,}. "
+            "Impute the columns you need, or groups of related columns in turn."
+        )
+
+
 def describe_table(table: pd.DataFrame, kinds: Mapping[Any, str] | None = None) -> list[Column]:
     """Describe every column, or refuse a table that cannot be modelled."""
     kinds = {} if kinds is None else kinds
-    _check_kinds(table, kinds)
+    check_shape(table, kinds)
     if table.empty:
         raise ValueError(f"The table has nothing to learn from: its shape is {table.shape}.")
-    if table.shape[1] > MAX_COLUMNS:
-        raise ValueError(
-            f"The table has {table.shape[1]:,} columns and the limit is {MAX_COLUMNS:,}. "
-            "Impute the columns you need, or groups of related columns in turn."
-        )
     columns = [describe(name, cells, kinds.get(name)) for name, cells in table.items()]
     sizes = [1 if column.form else len(column.levels) for column in columns]
     if sum(sizes) > MAX_WIDTH:

@@ -11,7 +11,7 @@ from torch import Generator, Tensor, nn
 from .layout import Layout
 
 # %% auto #0
-__all__ = ['solve_gaps', 'unit_precision', 'first_guess', 'fit_gaussian', 'Gaussian']
+__all__ = ['LEVELS', 'solve_gaps', 'unit_precision', 'first_guess', 'fit_gaussian', 'Gaussian']
 
 # %% ../nbs/17_gaussian.ipynb #025e0086
 def solve_gaps(precision: Tensor, rows: Tensor, missing: Tensor, steps: int) -> Tensor:
@@ -77,7 +77,10 @@ def fit_gaussian(
         covariance = (centred.mT @ centred + errors.mT @ errors / simulated).lerp(identity, ridge)
     return mean, covariance
 
-# %% ../nbs/17_gaussian.ipynb #11b1b963
+# %% ../nbs/17_gaussian.ipynb #4cf00830
+LEVELS = 24  # of a category, only the commonest levels take part
+
+
 class Gaussian(nn.Module):
     """One multivariate normal per member, over the features of the wide form."""
 
@@ -90,7 +93,7 @@ class Gaussian(nn.Module):
 
     def __init__(self, layout: Layout, members: int) -> None:
         super().__init__()
-        self.layout, width = layout, sum(min(size, 24) for size in layout.sizes)
+        self.layout, width = layout, sum(min(size, LEVELS) for size in layout.sizes)
         self.register_buffer("features", torch.arange(width))
         shapes = {"mean": (1, layout.width), "factor": (1, width), "log_sd": (1, layout.columns)}
         for name, shape in (
@@ -107,7 +110,7 @@ class Gaussian(nn.Module):
         self.mean.copy_(wide.nanmean(1, keepdim=True).nan_to_num())
         blocks = torch.arange(layout.width, device=wide.device).split(layout.sizes)
         common = [
-            block[self.mean[0, 0, block].argsort(descending=True, stable=True)[:24]]
+            block[self.mean[0, 0, block].argsort(descending=True, stable=True)[:LEVELS]]
             for block in blocks
         ]
         self.features.copy_(torch.cat(common).sort().values)

@@ -46,7 +46,10 @@ def all_rules(table, shift=-4, low=3.5, seed=0):
     return {
         "bounds": {"crp": (None, 0.6), "score": (low, ceiling), "weight": (60.04, None)},
         "shift": {"score": shift, "weight": 2.5},
-        "only_if": {"clinic": lambda t: t.cigarettes > 10, "cigarettes": lambda t: t.habit.isin(["former", "current"])},
+        "only_if": {
+            "clinic": lambda t: t.cigarettes > 10,
+            "cigarettes": lambda t: t.habit.isin(["former", "current"]),
+        },
         "derived": {"bmi": lambda t: t.weight / t.height**2},
         "skip": pd.DataFrame({"visit": rng.random(len(table)) < 0.5}, table.index),
         "exclude": ["site"],
@@ -104,7 +107,18 @@ def test_rules_combined(dropped, seed, rows, rate, shift, low):
     assert_both_keep(table, {rule: rules[rule] for rule in rules.keys() - dropped}, seed)
 
 
-NUMBERS = ["Na [mmol/L]", "crp", "pH", "single", "debt", "constant", "zeros", "Int64", "Float64", "arrow int"]
+NUMBERS = [
+    "Na [mmol/L]",
+    "crp",
+    "pH",
+    "single",
+    "debt",
+    "constant",
+    "zeros",
+    "Int64",
+    "Float64",
+    "arrow int",
+]
 
 
 @settings(max_examples=30, deadline=None, derandomize=True, database=None)
@@ -154,7 +168,10 @@ def test_censored_values_inform_the_fit(side):
     drawn = np.log([filled.marker for filled in ai.multiple_impute(table, 5, **options)])
     assert (side * drawn[:, censored] < -0.5).all()
     assert abs(drawn.std() - log.std()) < 0.04
-    assert abs(np.polyfit(drawn.ravel(), np.tile(table.y, 5), 1)[0] - np.polyfit(log, table.y, 1)[0]) < 0.04
+    assert (
+        abs(np.polyfit(drawn.ravel(), np.tile(table.y, 5), 1)[0] - np.polyfit(log, table.y, 1)[0])
+        < 0.04
+    )
     best = ai.impute(table, **options).marker[censored]
     assert abs(best.mean() / np.exp(log[censored]).mean() - 1) < 0.08
     assert best.corr(table.y[censored], "spearman") > 0.99
@@ -163,15 +180,21 @@ def test_censored_values_inform_the_fit(side):
 def test_two_laboratories_with_their_own_limits():
     rng = np.random.default_rng(0)
     marker, limit = pd.Series(rng.lognormal(size=1500)), pd.Series(rng.choice([0.3, 1.0], 1500))
-    table = pd.DataFrame({"marker": marker.where(marker > limit), "y": np.log(marker) + rng.normal(size=1500)})
-    imputations = ai.multiple_impute(table, 4, bounds={"marker": (0, limit)}, effort=0.3, random_state=0)
+    table = pd.DataFrame(
+        {"marker": marker.where(marker > limit), "y": np.log(marker) + rng.normal(size=1500)}
+    )
+    imputations = ai.multiple_impute(
+        table, 4, bounds={"marker": (0, limit)}, effort=0.3, random_state=0
+    )
     drawn = np.log([filled.marker for filled in imputations])
     assert abs(drawn.mean() - np.log(marker).mean()) < 0.04 and abs(drawn.std() - 1) < 0.06
 
 
 def test_a_shift_moves_the_same_draws_and_nothing_else():
     table = clinic().drop(columns="bmi")
-    plain, moved = (ai.multiple_impute(table, 2, shift=shift, **QUICK) for shift in (None, {"weight": -4}))
+    plain, moved = (
+        ai.multiple_impute(table, 2, shift=shift, **QUICK) for shift in (None, {"weight": -4})
+    )
     for before, after in zip(plain, moved, strict=True):
         assert np.allclose(after.weight - before.weight, -4 * table.weight.isna())
         assert_frame_equal(after.drop(columns="weight"), before.drop(columns="weight"))
@@ -180,9 +203,18 @@ def test_a_shift_moves_the_same_draws_and_nothing_else():
 def test_exclude_is_like_dropping_and_skip_is_not():
     rng = np.random.default_rng(0)
     x = rng.normal(size=300)
-    table = ai.ampute(pd.DataFrame({"x": x, "twin": x + 0.1 * rng.normal(size=300), "z": rng.normal(size=300)}), "mcar", 0.2, random_state=0)
-    excluded, skipped = (ai.impute(table, **QUICK, **{rule: "twin"}) for rule in ("exclude", "skip"))
-    assert_frame_equal(excluded.drop(columns="twin"), ai.impute(table.drop(columns="twin"), **QUICK))
+    table = ai.ampute(
+        pd.DataFrame({"x": x, "twin": x + 0.1 * rng.normal(size=300), "z": rng.normal(size=300)}),
+        "mcar",
+        0.2,
+        random_state=0,
+    )
+    excluded, skipped = (
+        ai.impute(table, **QUICK, **{rule: "twin"}) for rule in ("exclude", "skip")
+    )
+    assert_frame_equal(
+        excluded.drop(columns="twin"), ai.impute(table.drop(columns="twin"), **QUICK)
+    )
     assert excluded.twin.equals(table.twin) and skipped.twin.equals(table.twin)
     helped = table.x.isna() & table.twin.notna()
     assert (skipped.x - x)[helped].std() < 0.3 < (excluded.x - x)[helped].std()
@@ -196,7 +228,9 @@ def test_a_gate_keeps_its_share_however_its_gaps_arose(together):
     table["cigarettes"] = np.where(smokes, 1 + rng.poisson(12, 1500), np.nan)
     table.loc[unasked, "smoker"] = np.nan
     table.loc[unasked if together else rng.random(1500) < 0.2, "cigarettes"] = np.nan
-    imputations = ai.multiple_impute(table, 5, only_if={"cigarettes": lambda t: t.smoker == 1}, effort=0.3, random_state=0)
+    imputations = ai.multiple_impute(
+        table, 5, only_if={"cigarettes": lambda t: t.smoker == 1}, effort=0.3, random_state=0
+    )
     assert abs(np.mean([filled.smoker[unasked] for filled in imputations]) - 0.4) < 0.06
 
 
@@ -204,14 +238,41 @@ def test_a_gate_keeps_its_share_however_its_gaps_arose(together):
 def test_empty_derived_columns_of_any_type_are_saved(tmp_path):
     table = clinic().assign(obese=np.nan, band=pd.Series(dtype=object), unused=np.nan)
     rules = all_rules(table)
-    rules["derived"] |= {"obese": lambda t: t.bmi > 30, "band": lambda t: np.where(t.obese == 1, "high", "low")}
+    rules["derived"] |= {
+        "obese": lambda t: t.bmi > 30,
+        "band": lambda t: np.where(t.obese == 1, "high", "low"),
+    }
     imputations = ai.multiple_impute(table, 3, **QUICK, **rules | {"exclude": ["site", "unused"]})
     imputations.save(tmp_path / "saved")
-    for filled, loaded in zip(imputations[::-1], list(ai.load(tmp_path / "saved"))[::-1], strict=True):
+    for filled, loaded in zip(
+        imputations[::-1], list(ai.load(tmp_path / "saved"))[::-1], strict=True
+    ):
         assert_frame_equal(filled, loaded, check_exact=True)
         assert filled.obese.equals((filled.bmi > 30) * 1.0) and set(filled.band) == {"high", "low"}
     assert imputations.summary().imputed["site"] == "left empty"
-    assert imputations.plot_distributions().axes
+    assert imputations.plot_distributions().axes and imputations.plot_distributions(["bmi"]).axes
+
+
+def test_rules_as_people_write_them():
+    table = clinic().reset_index(drop=True).assign(due=np.nan)
+    heavy, start = (table.height > 1.7).to_numpy(), pd.Timestamp("2020")
+    filled = ai.impute(
+        table,
+        skip={"weight": heavy},
+        derived={"due": lambda t: start + pd.to_timedelta(t.score.astype(float), "D")},
+        only_if={"visit": lambda t: (t.score > 9) & heavy},
+        **QUICK,
+    )
+    assert filled.weight.isna().equals(table.weight.isna() & heavy)
+    assert ((filled.due - start).dt.days == filled.score).all()
+    assert (
+        filled.visit.isna().tolist()
+        == (table.visit.isna() & ~((filled.score > 9) & heavy)).tolist()
+    )
+    with pytest.warns(UserWarning, match="holds in no row"):
+        ai.impute(clinic(), only_if={"cigarettes": lambda t: t.habit == "Current"}, **QUICK)
+    with pytest.raises(ValueError, match="another index"):
+        ai.impute(table.set_axis(table.index // 2), bounds={"weight": (table.height, None)})
 
 
 def test_arrays_take_rules_by_column_number():
@@ -242,7 +303,14 @@ def test_arrays_take_rules_by_column_number():
         ({"derived": {"bmi": lambda t: t.mass}}, "'mass'"),
         ({"derived": {"bmi": lambda t: t.bmi + 1}}, "cycle"),
         ({"only_if": {"score": lambda t: t.visit > 0, "visit": lambda t: t.score > 0}}, "cycle"),
-        ({"only_if": {"score": lambda t: t.bmi > 0}, "derived": {"bmi": lambda t: t.score}}, "cycle"),
+        (
+            {"only_if": {"score": lambda t: t.bmi > 0}, "derived": {"bmi": lambda t: t.score}},
+            "cycle",
+        ),
+        ({"derived": {"bmi": lambda t: pd.to_timedelta(t.weight, "D")}}, "gives timedelta"),
+        ({"derived": {"bmi": lambda t: clinic().weight.to_numpy()}}, "reads no column"),
+        ({"skip": clinic().weight > 70}, "takes names of columns"),
+        ({"bounds": {"crp": (0, lambda t: t.weight)}}, "not a function"),
         ({"skip": ["crp"], "bounds": {"crp": (0, 1)}}, "contradict"),
         ({"skip": ["bmi"], "derived": {"bmi": lambda t: t.weight}}, "contradict"),
     ],

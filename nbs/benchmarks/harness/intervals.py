@@ -89,7 +89,9 @@ def measure(study: str, method: str, replicate: int) -> dict[str, float]:
     return interval_of(tables, fit, term)
 
 
-def summarise(plan: list[tuple[str, str, int]], name="intervals", measure=measure, truths=TRUTHS) -> pd.DataFrame:
+def summarise(
+    plan: list[tuple[str, str, int]], name="intervals", measure=measure, truths=TRUTHS
+) -> pd.DataFrame:
     cases = [
         {"study": study, "method": method, "replicate": r}
         for study, method, count in plan

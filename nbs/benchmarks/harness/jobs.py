@@ -7,14 +7,17 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from queue import SimpleQueue
+from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
+from zipfile import ZipFile
 
 import pandas as pd
-from joblib import Parallel, delayed
+from joblib import Parallel, delayed, parallel_config
 from peers import PEERS
 from tables import complete_table, with_gaps
 from tqdm import tqdm
@@ -113,6 +116,21 @@ def scored_jobs(study: str, jobs: list[Job], limit: float) -> pd.DataFrame:
             )
         rows.append(row)
     return pd.DataFrame(rows)
+
+
+@contextmanager
+def on_cluster(address: str) -> Iterator[None]:
+    """Send joblib's work to a Dask cluster, whose workers need the package. This folder is sent."""
+    from distributed import Client
+
+    with Client(address) as client, TemporaryDirectory() as folder:
+        with ZipFile(Path(folder, "harness.zip"), "w") as archive:
+            for path in HERE.glob("*.py"):
+                if path.stem in sys.modules:
+                    archive.write(path, path.name)
+        client.upload_file(archive.filename)
+        with parallel_config(backend="dask"):
+            yield
 
 
 def resumed(

@@ -28,7 +28,9 @@ def survey(rows: int) -> tuple[pd.DataFrame, dict]:
     table = table.mask(rng.random(table.shape) < 0.2)
     crp = np.exp(0.5 * smokes - 0.5 * health + rng.normal(size=rows)).round(2)
     table = table.assign(crp=np.where(crp < 0.7, np.nan, crp), bmi=table.weight / table.height**2)
-    table["note"] = "note " + table.index.astype(str)  # unmodelled either way, so exclude saves nothing
+    table["note"] = "note " + table.index.astype(
+        str
+    )  # unmodelled either way, so exclude saves nothing
     return table, {
         "bounds": {"crp": (0, 0.7), "weight": (50, 110)},
         "shift": {"score": -4},
@@ -44,7 +46,10 @@ def rule_cost() -> pd.DataFrame:
     results = []
     for rows, m, repeats in [(500, 20, 5), (10_000, 5, 2)]:
         table, rules = survey(rows)
-        for name, call in [("impute", ai.impute), (f"multiple_impute, m={m}", partial(ai.multiple_impute, m=m))]:
+        for name, call in [
+            ("impute", ai.impute),
+            (f"multiple_impute, m={m}", partial(ai.multiple_impute, m=m)),
+        ]:
             for _ in range(repeats):
                 for label, given in [("without", {}), ("with", rules)]:
                     start = time.perf_counter()

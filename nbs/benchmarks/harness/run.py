@@ -8,14 +8,17 @@ from __future__ import annotations
 import argparse
 import io
 import subprocess
+from contextlib import nullcontext
 
 import intervals
 import pandas as pd
 import paper_methods
 from ablation import ablation
 from detection import detection
-from jobs import HERE, RESULTS, Job, scored_jobs
+from interface import interface
+from jobs import HERE, RESULTS, Job, on_cluster, scored_jobs
 from rule_cost import rule_cost
+from scale import scale
 from serving import serving
 from tables import KEPT_ASIDE, SEVEN
 
@@ -90,6 +93,8 @@ STUDIES = {
     "shortcuts": intervals.shortcuts,
     "detection": detection,
     "rule_cost": rule_cost,
+    "scale": scale,
+    "interface": interface,
     "pbc_mice": pbc_mice,
     "ablation": ablation,
     "paper_methods": paper_methods.accuracy,
@@ -98,9 +103,16 @@ STUDIES = {
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("studies", nargs="*", help=f"any of {', '.join(STUDIES)}; all by default")
-    chosen = parser.parse_args().studies or list(STUDIES)
+    parser.add_argument(
+        "--dask",
+        metavar="ADDRESS",
+        help="run the untimed grids on the Dask cluster with this scheduler",
+    )
+    options = parser.parse_args()
+    chosen = options.studies or list(STUDIES)
     if unknown := set(chosen) - set(STUDIES):
         parser.error(f"no such study: {', '.join(unknown)}")
-    for name in chosen:
-        STUDIES[name]().round(4).to_csv(RESULTS / f"{name}.csv", index=False)
-        print(f"wrote nbs/results/{name}.csv", flush=True)
+    with on_cluster(options.dask) if options.dask else nullcontext():
+        for name in chosen:
+            STUDIES[name]().round(4).to_csv(RESULTS / f"{name}.csv", index=False)
+            print(f"wrote nbs/results/{name}.csv", flush=True)

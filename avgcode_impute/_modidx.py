@@ -399,6 +399,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                        'avgcode_impute.layout.Layout.narrow': ('layout.html#layout.narrow', 'avgcode_impute/layout.py'),
                                        'avgcode_impute.layout.Layout.per_column': ( 'layout.html#layout.per_column',
                                                                                     'avgcode_impute/layout.py'),
+                                       'avgcode_impute.layout.Layout.rows_that_fit': ( 'layout.html#layout.rows_that_fit',
+                                                                                       'avgcode_impute/layout.py'),
                                        'avgcode_impute.layout.Layout.widen': ('layout.html#layout.widen', 'avgcode_impute/layout.py')},
             'avgcode_impute.lazy_imputations': { 'avgcode_impute.lazy_imputations.LazyImputations': ( 'lazy_imputations.html#lazyimputations',
                                                                                                       'avgcode_impute/lazy_imputations.py'),

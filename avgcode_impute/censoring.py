@@ -148,7 +148,7 @@ class Chain:
                 ).float()
         return z
 
-# %% ../nbs/26_censoring.ipynb #a2f685e4
+# %% ../nbs/26_censoring.ipynb #4d98e8ec
 class Censored(Chain):
     """Completions of the censored cells. The other gaps stay gaps."""
 
@@ -161,7 +161,9 @@ class Censored(Chain):
         seed: int,
     ) -> None:
         generator = Generator(values.device).manual_seed(seed)
-        order = torch.randperm(len(values), generator=generator, device=values.device)[:20_000]
+        order = torch.randperm(len(values), generator=generator, device=values.device)[
+            : layout.rows_that_fit(20_000)
+        ]
         with one_thread():
             super().__init__(values, censored, layout, bounds, order)
             for j, rows in self.rows.items():  # start from the column's own distribution

@@ -108,13 +108,13 @@ class Experts(MaskedNetwork):
         low, high = self.warp.points[:, [0, -1]][self.layout.owner].float().T
         return answers.clamp_(low, high + self.layout.one_hot)
 
-# %% ../nbs/21_conditional.ipynb #bd2601c5
+# %% ../nbs/21_conditional.ipynb #ff8b8aa9
 class Conditional(Experts):
     """The experts and their blend."""
 
     def completed(self, z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Both views with the Gaussian's fills in the gaps, and where the gaps were."""
-        wide = self.layout.widen(z[:, :20_000])
+        wide = self.layout.widen(z[:, : self.layout.rows_that_fit(20_000)])
         filled = self.layout.narrow(self.gaussian(wide))
         return *self.views(filled, self.warp.bins(filled)), wide.isnan()
 
@@ -134,7 +134,9 @@ class Conditional(Experts):
 
         restored = visible.where(hidden.isnan(), hidden)
         values = torch.cat([restored, values[:, restored.shape[1] :]], dim=1)
-        self.gaussian.fit(self.layout.widen(values), generator)
+        self.gaussian.fit(
+            self.layout.widen(values[:, : self.layout.rows_that_fit(100_000)]), generator
+        )
         parts = self.completed(values)
         for prototypes, weights in zip(self.prototypes.children(), self.blend[3:], strict=True):
             if isinstance(prototypes, Prototypes) and weights.any():
@@ -144,7 +146,7 @@ class Conditional(Experts):
         answers = self.answers(self.warp(values).expand(self.members, -1, -1)).mean(1)
         return self.layout.narrow((answers * self.blend[:, None, self.layout.owner]).sum(0))
 
-# %% ../nbs/21_conditional.ipynb #6d0c0058
+# %% ../nbs/21_conditional.ipynb #78462ef2
 MAX_ROWS = 200_000  # a longer table is fitted on a random sample of this many rows
 
 
@@ -167,7 +169,9 @@ def plan_network(rows: int, layout: Layout, effort: float) -> tuple[dict[str, An
     width = clip(clip(2.1 * (rows * columns) ** (1 / 3), 48, 224) * effort**0.25, 16, 448, step=16)
     steps = clip(5 * (rows * max(0.8, columns / 16)) ** 0.5, 60, 1200)
     batch = clip(4.5 * rows**0.5, 128, 1024, step=64)
-    affordable = 1.5e8 / (columns + features**2 / 1500)  # rows to train on, counting repeats
+    affordable = 1.5e8 / (
+        columns + layout.width / 7 + features**2 / 1500
+    )  # rows to train on, counting repeats
     if steps * batch > affordable:
         batch = clip(affordable / 400, 128, batch, step=64)
         steps = clip(affordable / batch, 60, steps)

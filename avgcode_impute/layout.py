@@ -13,7 +13,7 @@ from torch import Tensor, nn
 # %% auto #0
 __all__ = ['Layout']
 
-# %% ../nbs/05_layout.ipynb #76766630
+# %% ../nbs/05_layout.ipynb #046f7166
 class Layout(nn.Module):
     """Which columns are numbers and which categories.
 
@@ -42,6 +42,10 @@ class Layout(nn.Module):
         )
         for name, tensor in indices.items():
             self.register_buffer(name, tensor, persistent=False)
+
+    def rows_that_fit(self, wanted: int) -> int:
+        """How many of the wanted rows to widen at once, so that many levels need no more memory."""
+        return min(wanted, max(4000, 20_000_000 // self.width))
 
     def widen(self, values: Tensor) -> Tensor:
         """(..., columns) to (..., width). A missing category is NaN in all its features."""

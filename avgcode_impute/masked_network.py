@@ -125,7 +125,7 @@ class Predictor(Model):
             return means
         return prediction.levels.exp().where(self.layout.one_hot, means[..., self.layout.owner])
 
-# %% ../nbs/19_masked_network.ipynb #1f0bd2a9
+# %% ../nbs/19_masked_network.ipynb #11659c97
 class MaskedNetwork(Predictor):
     """A `Predictor` with its training."""
 
@@ -137,7 +137,9 @@ class MaskedNetwork(Predictor):
 
     def prepare(self, values: Tensor, generator: Generator) -> Tensor:
         weights = self.row_weights(values, generator)
-        self.gaussian.fit(self.layout.widen(values[:, :100_000]), generator, weights)
+        self.gaussian.fit(
+            self.layout.widen(values[:, : self.layout.rows_that_fit(100_000)]), generator, weights
+        )
         gaps = values.isnan().float().mean(1, keepdim=True) + 0.03
         self.appetite = gaps / gaps.mean(2, keepdim=True)
         return torch.cat([values, weights], dim=2)

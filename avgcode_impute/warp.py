@@ -94,7 +94,7 @@ def fit_column(values: NDArray[np.float64], zero: float) -> dict[str, NDArray[np
         "atoms": (len(points) <= FEW) | (ties >= np.maximum(2, counts / 2)),
     }
 
-# %% ../nbs/16_warp.ipynb #153f71f4
+# %% ../nbs/16_warp.ipynb #e7cefd77
 class Warp(nn.Module):
     """Between a table's scaled values and standardised warped ones. Level codes pass through."""
 
@@ -140,8 +140,8 @@ class Warp(nn.Module):
         return values.where(self.layout.categorical, z).float()
 
     def bins(self, z: Tensor) -> Tensor:
-        """For each cell, its bin as an index into the flattened points. A gap gets some bin."""
-        columns = z.nan_to_num().flatten(0, -2).T.contiguous()
+        """For each cell, its bin as an index into the flattened points. A gap or level gets some bin."""
+        columns = z.nan_to_num().clamp_(max=999).flatten(0, -2).T.contiguous()
         found = torch.searchsorted(self.edges[:, 1:].contiguous(), columns).T.reshape(z.shape)
         return found + POINTS * torch.arange(z.shape[-1], device=z.device)
 

@@ -98,6 +98,15 @@ def test_a_category_with_hundreds_of_levels_is_used_and_filled():
     assert ai.score(truth, gappy, filled).nrmse < 0.5 and filled.site.isin(truth.site).all()
 
 
+def test_level_codes_above_a_thousand():
+    codes = pd.Series(np.arange(2400) // 2, dtype="category")
+    gappy = pd.DataFrame({"x": np.arange(2400.0), "code": codes}).mask(
+        np.arange(2400)[:, None] % 50 == [0, 1]
+    )
+    for filled in [ai.impute(gappy, effort=0.01), *ai.multiple_impute(gappy, 1, effort=0.01)]:
+        assert filled.code.isin(codes).all() and filled.x.between(0, 2399).all()
+
+
 def test_a_skewed_lab_value_stays_positive_without_piling_up():
     truth, gappy = related()
     gappy["a"] = np.exp(gappy.a - 50)

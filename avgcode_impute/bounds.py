@@ -19,7 +19,7 @@ from .mixtures import Mixture
 from .warp import Warp
 
 # %% auto #0
-__all__ = ['truncated_bins', 'share_inside', 'Informed', 'Bounded']
+__all__ = ['truncated_bins', 'share_inside', 'Informed', 'warped_ends', 'Bounded']
 
 # %% ../nbs/27_bounds.ipynb #71cf7efe
 def truncated_bins(
@@ -36,7 +36,7 @@ def truncated_bins(
     )
     return scores.masked_fill(~allowed, -1e9).softmax(1), left, right
 
-# %% ../nbs/27_bounds.ipynb #94914b69
+# %% ../nbs/27_bounds.ipynb #2c313280
 def share_inside(column: Tensor, interval: Interval) -> Tensor:
     """For each row's interval, the share of the column's observed values that it holds."""
     observed = column[column.isfinite()].sort().values
@@ -59,6 +59,7 @@ class Informed(Gaps):
         seed: int,
     ) -> None:
         super().__init__(values, wanted)
+        self.bounds = bounds
         self.beyond, informative = torch.zeros_like(wanted), torch.zeros_like(wanted)
         for column, interval in bounds.items():
             share = share_inside(values[:, column], interval)
@@ -79,21 +80,14 @@ class Informed(Gaps):
     def given(self, evidence: Tensor) -> Tensor:
         return evidence.where(self.beyond, self.values) if self.censored else evidence
 
-# %% ../nbs/27_bounds.ipynb #b8eba7b4
+# %% ../nbs/27_bounds.ipynb #0354c9a3
+def warped_ends(warp: Warp, ends: Tensor, columns: Tensor) -> Tensor:
+    """(2, cells) bounds, warped, with room for the rounding of a value that lies on one."""
+    return (warp.standardise(ends, columns) + ends.new_tensor([[-1e-5], [1e-5]])).float()
+
+
 class Bounded(Informed):
     """Gaps that are filled within their bounds."""
-
-    def __init__(
-        self,
-        values: Tensor,
-        wanted: Tensor,
-        certain: Tensor,
-        layout: Layout,
-        bounds: Mapping[int, Interval],
-        seed: int,
-    ) -> None:
-        super().__init__(values, wanted, certain, layout, bounds, seed)
-        self.bounds = bounds
 
     def amend(
         self,
@@ -111,7 +105,7 @@ class Bounded(Informed):
             ends = torch.stack([interval.lower[rows], interval.upper[rows]]).where(
                 columns == column, ends
             )
-        lower, upper = warp.standardise(ends, columns).float() + drawn.new_tensor([[-1e-5], [1e-5]])
+        lower, upper = warped_ends(warp, ends, columns)
         out = ((drawn < lower) | (drawn > upper)).nonzero()[:, 0]
         if not len(out):
             return drawn
@@ -139,9 +133,7 @@ class Bounded(Informed):
                 cells = torch.arange(members * len(rows), device=z.device) * z.shape[2] + column
                 mixture, columns = model.predict(z, warp.bins(z)).mixture(cells), cells % z.shape[2]
                 ends = torch.stack([lower[rows], upper[rows]]).repeat(1, members)
-                low, high = warp.standardise(ends, columns).float() + z.new_tensor(
-                    [[-1e-5], [1e-5]]
-                )
+                low, high = warped_ends(warp, ends, columns)
                 chances = truncated_bins(mixture, warp, columns, low, high)[0]
                 inside = (chances * points.clamp(*ends[..., None])).sum(1)
                 free = mixture.mean(warp.edges[column, 1:-1], points[None].float())

@@ -146,7 +146,7 @@ class Conditional(Experts):
         answers = self.answers(self.warp(values).expand(self.members, -1, -1)).mean(1)
         return self.layout.narrow((answers * self.blend[:, None, self.layout.owner]).sum(0))
 
-# %% ../nbs/21_conditional.ipynb #78462ef2
+# %% ../nbs/21_conditional.ipynb #a6d5fe7f
 MAX_ROWS = 200_000  # a longer table is fitted on a random sample of this many rows
 
 
@@ -196,7 +196,7 @@ def plan_prototypes(rows: int, width: int, members: int, effort: float) -> list[
             plan.append([count, clip(max(starts, 2) * effort**0.5, 1, 24)])
     return plan if width <= 400 else plan[-2:][:1]  # each set costs a Gaussian
 
-
+# %% ../nbs/21_conditional.ipynb #1efea18d
 @dataclass(kw_only=True, repr=False, eq=False)
 class ConditionalImputer(Imputer):
     """The default imputer. It takes its size and its training length from the table.

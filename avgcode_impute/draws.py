@@ -25,7 +25,7 @@ from .warp import Warp
 Result = TypeVar("Result")
 
 # %% auto #0
-__all__ = ['Result', 'Member', 'Gaps', 'CellSampler', 'Sampler', 'plan_draws', 'Ensemble']
+__all__ = ['Result', 'TURNS', 'Member', 'Gaps', 'CellSampler', 'Sampler', 'plan_draws', 'Ensemble']
 
 # %% ../nbs/23_draws.ipynb #4f3a1def
 class Member(MaskedNetwork):
@@ -136,7 +136,10 @@ class CellSampler(Member):
         copied = self.warp.centres[columns, chosen].where(~self.layout.categorical[columns], chosen)
         return drawn.index_put((helped,), copied.where(use < trust, drawn[helped]))
 
-# %% ../nbs/23_draws.ipynb #5ccafdfb
+# %% ../nbs/23_draws.ipynb #91beae58
+TURNS = 24
+
+
 class Sampler(CellSampler):
     """Members that complete whole rows."""
 
@@ -147,12 +150,14 @@ class Sampler(CellSampler):
         generator, spare = generators  # an amendment does not disturb the other draws
         turns = torch.rand(z.shape, generator=generator, device=z.device) + gaps.delay
         order, counts = turns.masked_fill(~missing, torch.inf).argsort(), missing.sum(1)
-        at_once = max(1, int(counts[0]) // 16)
-        for first in range(0, int(counts[0]), at_once):
-            active = z[:, : int((counts > first).sum())].contiguous()
-            due = first + torch.arange(at_once, device=z.device) < counts[:, None]
-            member, row, place = due.expand(len(z), -1, -1).nonzero().T
-            flat, columns = member * active.shape[1] + row, order[member, row, first + place]
+        places = torch.arange(z.shape[2], device=z.device)
+        turn_of = (places * TURNS // counts.clamp(min=TURNS)[:, None]).masked_fill(
+            places >= counts[:, None], -1
+        )
+        for turn in range(min(TURNS, int(counts[0]))):
+            active = z[:, : int((counts > turn).sum())].contiguous()
+            member, row, place = (turn_of == turn).expand(len(z), -1, -1).nonzero().T
+            flat, columns = member * active.shape[1] + row, order[member, row, place]
             prediction = self.predict(active, self.warp.bins(active))
             mixture = prediction.mixture(flat * self.layout.columns + columns)
             mixture = mixture._replace(sharpness=mixture.sharpness / self.widening[columns])

@@ -210,8 +210,8 @@ def read_text(path: Path, dialect: Dialect) -> Source:
                 f"The text is not CSV ({error}). Look for a stray quotation mark, or check --separator."
             ) from None
 
-# %% ../nbs/42_files.ipynb #327902f1
-def _spell_cell(value: Any, shown: str, decimal: str) -> str:
+# %% ../nbs/42_files.ipynb #6b71c8e3
+def _spell_cell(value: Any, shown: str, decimal: str, timed: bool) -> str:
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
@@ -222,7 +222,7 @@ def _spell_cell(value: Any, shown: str, decimal: str) -> str:
         if zeros := re.fullmatch(r"(0+)(?:\.(0+))?", shown):
             whole, part = whole.zfill(len(zeros[1])), part.ljust(len(zeros[2] or ""), "0")
         return whole + decimal * bool(part) + part
-    if isinstance(value, dt.datetime) and value.time() == dt.time() and "h" not in shown.lower():
+    if isinstance(value, dt.datetime) and not timed:
         return str(value.date())
     return "" if value is None else str(value)
 
@@ -249,8 +249,16 @@ def read_workbook(path: Path, dialect: Dialect) -> Source:
     if name not in sheets:
         raise ValueError(f"The workbook has the sheets {filled}. Choose one with --sheet.")
     decimal = dialect.decimal or "."
+    cells = list(sheets[name].rows)
+    timed = {
+        c.column
+        for row in cells
+        for c in row
+        if isinstance(c.value, dt.datetime) and c.value.time() != dt.time()
+    }
     rows = [
-        [_spell_cell(c.value, c.number_format, decimal) for c in row] for row in sheets[name].rows
+        [_spell_cell(c.value, c.number_format, decimal, c.column in timed) for c in row]
+        for row in cells
     ]
     for merged in sheets[name].merged_cells.ranges:
         for row in rows[merged.min_row : merged.max_row] if merged.size["columns"] == 1 else []:

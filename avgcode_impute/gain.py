@@ -195,7 +195,7 @@ def fooling_loss(verdicts: Tensor, observed: Tensor, asked: Tensor) -> Tensor:
     """Per member, how far the fills among the `asked` cells are from passing as observed."""
     return (softplus(-verdicts) * (asked & ~observed)).sum((1, 2)) / asked.sum((1, 2)).clamp(min=1)
 
-# %% ../nbs/13_gain.ipynb #c6583e8b
+# %% ../nbs/13_gain.ipynb #52e1f1c0
 class GAIN(Generative):
     """A generator and a discriminator per member."""
 
@@ -242,7 +242,7 @@ class GAIN(Generative):
     def loss(self, batch: Tensor, generator: Generator) -> Tensor:
         return torch.add(*self.losses(batch, generator))
 
-
+# %% ../nbs/13_gain.ipynb #54f13087
 @dataclass(kw_only=True, repr=False, eq=False)
 class GAINImputer(GenerativeImputer):
     """Imputation by a generator trained against a discriminator (Yoon et al.; Camino et al.).

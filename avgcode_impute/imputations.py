@@ -165,7 +165,7 @@ class Analysable(Sequence[Any]):
         """Fit a model to each table and test jointly that `terms` are all zero."""
         return wald_test(self._fits(fit), terms, dfcom=dfcom, had_gaps=self.had_gaps)
 
-# %% ../nbs/31_imputations.ipynb #78dec70f
+# %% ../nbs/31_imputations.ipynb #cb5f65b6
 class Imputations(StoredTables, Analysable):
     """The result of `multiple_impute`: a sequence of m DataFrames, and what to do with them."""
 
@@ -190,7 +190,8 @@ class Imputations(StoredTables, Analysable):
 
     def _headline(self) -> str:
         rows, columns = self.table.shape
-        return f"{len(self)} imputations of {self.missing.sum():,} gaps in {rows:,} rows and {columns} columns"
+        gaps = self.table.isna().to_numpy().sum()
+        return f"{len(self)} imputations of a {rows:,} × {columns} table with {gaps:,} gap{'s' * int(gaps != 1)}"
 
     def __repr__(self) -> str:
         return f"{self._headline()}\n{self.summary()}"

@@ -34,16 +34,17 @@ if TYPE_CHECKING:
 # %% auto #0
 __all__ = ['as_table', 'as_array', 'draw_seed', 'Fitted', 'Saved', 'Imputer', 'estimate_rows', 'PaperImputer']
 
-# %% ../nbs/10_imputer.ipynb #44994ea4
+# %% ../nbs/10_imputer.ipynb #1d55c959
 def as_table(table: Any) -> pd.DataFrame:
     """A DataFrame as it is, or an array as a DataFrame."""
     if isinstance(table, pd.DataFrame):
         return table
     if isinstance(table, str | os.PathLike):
         raise TypeError("Pass a table, not a path. Read the file first, with pd.read_csv say.")
-    if is_dask(table):
+    if hasattr(type(table), "map_partitions"):
         raise TypeError(
-            "Only imputing takes a Dask DataFrame. Pass a part of it: table.sample(frac=0.01).compute()."
+            "Only imputing takes a Dask DataFrame, and never a Dask Series. Pass a pandas table, such as "
+            "table.sample(frac=0.01).compute()."
         )
     array = check_array(table, dtype=None, ensure_all_finite=False)
     return pd.DataFrame(table if np.ma.isMaskedArray(table) else array)
@@ -64,7 +65,7 @@ def draw_seed(random_state: Any) -> int:
             f"random_state must be None, an integer from 0 up or a generator, not {random_state!r}."
         ) from None
 
-
+# %% ../nbs/10_imputer.ipynb #73642c8c
 class Fitted(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     """The learnt state of an imputer, and what scikit-learn needs to know of it."""
 

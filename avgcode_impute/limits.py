@@ -88,7 +88,7 @@ def tidy(numbers: Numbers, step: Numbers) -> Numbers:
     smallest = step[(step > 0) & (step % 1 != 0)].min(initial=np.inf)
     return numbers if np.isinf(smallest) else numbers.round(6 - int(np.log10(smallest))) + 0.0
 
-# %% ../nbs/28_limits.ipynb #4b2186d9
+# %% ../nbs/28_limits.ipynb #dad35947
 def on_grid(
     column: Column, whole: bool, low: Numbers, high: Numbers
 ) -> tuple[Numbers, Numbers, Numbers]:
@@ -144,11 +144,7 @@ def read_limits(
     elif numeric and column.high <= 0:
         high = np.where(np.isposinf(high) & (low <= 0), 0, high)
     whole = cells.dtype.kind in "iu" or not numeric
-    low, high, step = (
-        on_grid(column, whole and numeric, low, high)
-        if numeric
-        else on_grid(column, False, low, high)
-    )
+    low, high, step = on_grid(column, whole and numeric, low, high)
     if whole and (wrong := step == 0).any():
         raise ValueError(
             f"Column {name!r} can hold no value between its bounds in row {index[wrong.argmax()]}."

@@ -28,7 +28,7 @@ from .runtime import find_device, one_thread
 # %% auto #0
 __all__ = ['linked_layout', 'gaps_under', 'reopen_gate', 'replaced', 'with_fills', 'finish', 'best_guesses']
 
-# %% ../nbs/30_ruled.ipynb #b5721655
+# %% ../nbs/30_ruled.ipynb #39c9a028
 def linked_layout(rules: Rules) -> Layout:
     """The table's layout, with the chance that a ruled column goes missing with its sources."""
     layout, place = (
@@ -55,7 +55,8 @@ def gaps_under(rules: Rules, device: torch.device, seed: int) -> Bounded:
     for j, position in enumerate(codec.modelled):
         column = codec.columns[position]
         if position in rules.gates:
-            certain[:, j] &= rules.open[position]
+            sure = wanted[:, j] & rules.open[position]
+            certain[:, j] = sure if sure.any() else wanted[:, j] & ~rules.known(position)
         if position in rules.bounded:
             ends = (rules.limits[position].before_rounding() - column.low) / (
                 column.high - column.low or 1

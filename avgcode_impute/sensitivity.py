@@ -23,9 +23,9 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # %% auto #0
-__all__ = ['crossings', 'tipping_point', 'concluded', 'plot_tipping_point']
+__all__ = ['crossings', 'concluded', 'tipping_point', 'plot_tipping_point']
 
-# %% ../nbs/38_sensitivity.ipynb #b20b1964
+# %% ../nbs/38_sensitivity.ipynb #704b5500
 def crossings(shifts: pd.Index, ends: pd.Series) -> list[float]:
     """The shifts at which a line through the given values passes zero."""
     x, y = shifts.to_numpy(float), ends.to_numpy(float)
@@ -33,6 +33,14 @@ def crossings(shifts: pd.Index, ends: pd.Series) -> list[float]:
     return [float(x[i] + (x[i + 1] - x[i]) * y[i] / (y[i] - y[i + 1])) for i in before]
 
 
+def concluded(curve: pd.DataFrame, term: Hashable, column: Hashable, ratios: bool) -> pd.DataFrame:
+    low, high = (np.log(end) if ratios else end for end in (curve.ci_low, curve.ci_high))
+    curve["conclusion"] = np.select([low > 0, high < 0], ["higher", "lower"], "unclear")
+    points = sorted(crossings(curve.index, low) + crossings(curve.index, high), key=abs)
+    curve.attrs.update(tipping_points=points, term=term, column=column, exponentiated=ratios)
+    return curve
+
+# %% ../nbs/38_sensitivity.ipynb #fb6569d9
 def tipping_point(
     table: Any,
     fit: Callable[[pd.DataFrame], Any],
@@ -92,14 +100,6 @@ def tipping_point(
     return concluded(
         pd.DataFrame(results, pd.Index(shifts, name="shift")), term, column, exponentiate
     )
-
-
-def concluded(curve: pd.DataFrame, term: Hashable, column: Hashable, ratios: bool) -> pd.DataFrame:
-    low, high = (np.log(end) if ratios else end for end in (curve.ci_low, curve.ci_high))
-    curve["conclusion"] = np.select([low > 0, high < 0], ["higher", "lower"], "unclear")
-    points = sorted(crossings(curve.index, low) + crossings(curve.index, high), key=abs)
-    curve.attrs.update(tipping_points=points, term=term, column=column, exponentiated=ratios)
-    return curve
 
 # %% ../nbs/38_sensitivity.ipynb #deb7cb8a
 def plot_tipping_point(curve: pd.DataFrame, ax: Axes | None = None) -> Axes:

@@ -421,3 +421,12 @@ def test_the_installed_command_refuses_without_heavy_imports():
     *imports, message = done.stderr.splitlines()
     assert done.returncode == 2 and message.startswith("avgcode-impute: error:")
     assert not {line.split()[-1] for line in imports} & {"torch", "pandas", "numpy"}
+
+
+def test_a_workbook_column_has_times_only_if_one_of_its_cells_does(tmp_path):
+    days = pd.date_range("2024-05-20", periods=3)
+    pd.DataFrame({"day": days, "moment": days + pd.to_timedelta([0, 1, 2], "h")}).to_excel(
+        tmp_path / "a.xlsx", index=False
+    )
+    first = read_table(tmp_path / "a.xlsx", Dialect()).cells.to_pylist()[0]
+    assert first == {"day": "2024-05-20", "moment": "2024-05-20 00:00:00"}

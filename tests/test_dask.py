@@ -90,6 +90,23 @@ def test_the_sample_misses_no_level(client):
     assert imputer.codec_.columns[3].levels == (*range(40), 97)
 
 
+def test_draws_do_not_depend_on_the_order_in_which_rows_arrive(client):
+    table = pair(300).assign(patient_id=range(300))
+    lazy = dd.from_map(lambda _: table.sample(frac=1, ignore_index=True), [0], meta=table[:0])
+    drawn = ai.multiple_impute(lazy, 1, **QUICK)[0]
+    first, second = (
+        drawn.compute(scheduler="sync").set_index("patient_id").sort_index() for _ in range(2)
+    )
+    assert_frame_equal(first, second, check_exact=True)
+    assert first.y.where(table.y.notna()).equals(table.y) and first.x.corr(first.y) > 0.6
+
+
+def test_long_format_of_some_columns_of_many_files(client, tmp_path):
+    dd.from_pandas(pair(400).assign(a=1, b=2, c=3, d=4), npartitions=8).to_parquet(tmp_path)
+    long = ai.multiple_impute(dd.read_parquet(tmp_path)[["x", "y"]], 2, **QUICK).to_long()
+    assert long[".id"].compute().tolist() == [*range(1, 401)] * 3
+
+
 def test_what_dask_cannot_do_is_refused():
     lazy = dd.from_pandas(pair(10))
     for function in (ai.impute, ai.multiple_impute):

@@ -79,6 +79,15 @@ def test_draws_keep_shares_spikes_and_bounds():
     assert set(drawn.flag.dropna()) == {0, 1} and abs(drawn.flag.mean() - 0.3) < 0.04
 
 
+def test_an_empty_row_does_not_spoil_the_joint_draws_of_others():
+    rng = np.random.default_rng(0)
+    array = rng.normal(size=(400, 50))
+    array[:, 1] = array[:, 0] + 0.2 * rng.normal(size=400)
+    array[300:, :2] = array[0] = np.nan
+    for filled in ai.multiple_impute(array, 2, effort=0.1, random_state=0):
+        assert filled[0][300:].corr(filled[1][300:]) > 0.85 and filled.notna().all(axis=None)
+
+
 def coverage(replicates=40):
     """How often 95% intervals hold the mean and the variance of y, three quarters of which is missing."""
     held = []

@@ -177,6 +177,30 @@ def test_censored_values_inform_the_fit(side):
     assert best.corr(table.y[censored], "spearman") > 0.99
 
 
+@pytest.mark.parametrize("rule", ["skip", "exclude"])
+def test_a_limit_holds_behind_a_gate_that_reads_gaps(rule):
+    rng = np.random.default_rng(0)
+    crp, died = rng.lognormal(size=400), rng.random(400) < 0.2
+    table = pd.DataFrame(
+        {"death_day": np.where(died, rng.integers(1, 99, 400), np.nan), "age": rng.normal(size=400)}
+    )
+    table["crp"] = np.where(died | (crp < 0.5), np.nan, crp)
+    rules = {
+        "bounds": {"crp": (0, 0.5)},
+        "only_if": {"crp": lambda t: t.death_day.isna()},
+        rule: "death_day",
+    }
+    for filled in [
+        ai.impute(table, **rules, **QUICK),
+        *ai.multiple_impute(table, 2, **rules, **QUICK),
+    ]:
+        under = ~died & (crp < 0.5)
+        assert (
+            abs(filled.crp[under].mean() - crp[under].mean()) < 0.06
+            and filled.crp[died].isna().all()
+        )
+
+
 def test_two_laboratories_with_their_own_limits():
     rng = np.random.default_rng(0)
     marker, limit = pd.Series(rng.lognormal(size=1500)), pd.Series(rng.choice([0.3, 1.0], 1500))

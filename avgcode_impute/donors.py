@@ -43,7 +43,7 @@ def bin_chances(warp: Warp, prediction: Prediction, rows: Tensor, columns: Tenso
     levels = prediction.levels.flatten(0, 1)[rows[:, None], features.clamp(max=layout.width - 1)]
     return (levels.exp() * owned).where(layout.categorical[columns, None], chances)
 
-# %% ../nbs/22_donors.ipynb #89f6d0ef
+# %% ../nbs/22_donors.ipynb #e9f4c5a2
 WAVES = (1.0, 3.0, 9.0, 27.0)
 
 
@@ -69,9 +69,9 @@ def wave_table(warp: Warp) -> Tensor:
 
 
 @torch.no_grad()
-def make_deck(network: Predictor, z: Tensor) -> Deck:
+def make_deck(network: Predictor, z: Tensor, effort: float = 1.0) -> Deck:
     """The deck of the first rows of a shuffled, warped table."""
-    z = z[: min(4000, 150_000 // z.shape[1])]
+    z = z[: max(50, int(min(4000, 150_000 / z.shape[1]) * min(effort, 1)))]
     warp, bins, table = network.warp, bins_of(network.warp, z), wave_table(network.warp)
     waves = table[torch.arange(z.shape[1], device=z.device), bins].flatten(2)
     prediction = network.predict(z[None], warp.bins(z[None]))
@@ -137,10 +137,11 @@ class Donors(nn.Module):
         trust = torch.sigmoid(2 * bias + 0.35 * total.log()) * votes.sum(1, keepdim=True) / total
         return trust[:, 0], votes / total
 
-# %% ../nbs/22_donors.ipynb #0dbf5ca2
-def fit_donors(network: Predictor, z: Tensor, steps: int, generator: Generator) -> Donors:
+# %% ../nbs/22_donors.ipynb #3ebe217e
+def fit_donors(network: Predictor, z: Tensor, effort: float, generator: Generator) -> Donors:
     """Learn from a shuffled, warped table where its trained network can be improved on."""
-    warp, deck, donors = network.warp, make_deck(network, z), Donors(network.warp)
+    warp, deck, donors = network.warp, make_deck(network, z, effort), Donors(network.warp)
+    steps = math.ceil(80 * min(effort, 2) ** 0.75)
     known = z[:20_000].isfinite().nonzero()
     order = torch.randperm(len(known), generator=generator, device=z.device)
     rows, columns = known[order[: min(6000, 128 * steps, 500_000 // z.shape[1])]].T

@@ -198,14 +198,15 @@ def plan_draws(rows: int, layout: Layout, effort: float) -> tuple[int, Schedule 
     alone = replace(schedule, max_steps=own, check_every=own, held_out=0)
     return settings["width"], shared if steps > own else None, alone
 
-# %% ../nbs/23_draws.ipynb #b1a0fe58
+# %% ../nbs/23_draws.ipynb #9ecfbd7b
 class Ensemble:
     """What the members share, and the fitting of them in groups."""
 
     def __init__(
         self, gaps: Gaps, layout: Layout, effort: float, seed: int, progress: bool = False
     ) -> None:
-        self.gaps, self.layout, self.seed, self.progress = gaps, layout, seed, progress
+        self.gaps, self.layout, self.effort = gaps, layout, effort
+        self.seed, self.progress = seed, progress
         self.width, self.first, self.own = plan_draws(
             min(len(gaps.values), MAX_ROWS), layout, effort
         )
@@ -216,9 +217,7 @@ class Ensemble:
             ).to(generator.device)
             z = warped_sample(self.shared, gaps.evidence(1, generator)[0], generator)
             train(self.shared, z[None], self.first or self.own, generator, progress)
-            self.donors = fit_donors(
-                self.shared, z, math.ceil(80 * min(effort, 2) ** 0.75), generator
-            )
+            self.donors = fit_donors(self.shared, z, effort, generator)
 
     def fit(self, members: int, seed: int) -> tuple[Sampler, Tensor]:
         """Some members, and the evidence that they learnt from."""
@@ -238,7 +237,7 @@ class Ensemble:
         train(sampler, sampler.warp(evidence[:, sample]), self.own, generator)
         sampler.donors = self.donors
         if self.donors.useful.any():
-            sampler.deck = make_deck(self.shared, sampler.first_rows[0, :, :-1])
+            sampler.deck = make_deck(self.shared, sampler.first_rows[0, :, :-1], self.effort)
         return sampler, evidence
 
     def map(

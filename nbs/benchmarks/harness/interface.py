@@ -46,7 +46,7 @@ def fit(table: pd.DataFrame) -> Any:
 
 
 def time_calls(source: pd.DataFrame, folder: Path, timed: Callable[..., Any]) -> None:
-    table = timed("ampute", ai.ampute, source, "mar", 0.1, **SEED)
+    table = timed("ampute", ai.ampute, source, "mcar", 0.1, **SEED)
     timed("missing_summary", ai.missing_summary, table)
     timed("plot_pattern", lambda: drawn(ai.plot_pattern(table)))
     timed(

@@ -66,13 +66,13 @@ def draws():
 
 
 def twenty():
-    """A peer is stopped after 60 seconds, start-up included: a lower bound on its time."""
+    """A peer is stopped after 180 seconds, start-up included: a lower bound on its time."""
     ours = [Job(table, "conditional", m=20) for table in SEVEN[::-1]]
     peers = [
         Job(table, peer, m=20) for table in SEVEN[::-1] for peer in ("mice-cart", "miceforest")
     ]
     return pd.concat(
-        [scored_jobs("twenty", ours, limit=1200), scored_jobs("twenty", peers, limit=60)]
+        [scored_jobs("twenty", ours, limit=1200), scored_jobs("twenty", peers, limit=180)]
     )
 
 

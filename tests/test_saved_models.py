@@ -15,3 +15,8 @@ def test_format_1(method):
     tables = pd.read_csv(SAVED / "tables.csv", index_col="method")
     filled = ai.load(SAVED / f"{method}-1.safetensors").transform(tables.loc["gaps"])
     pd.testing.assert_frame_equal(filled, tables.loc[method].set_axis(filled.index), rtol=1e-4)
+
+
+def test_imputations_of_format_1():
+    long = ai.load(SAVED / "imputations-1.safetensors").to_long()
+    pd.testing.assert_frame_equal(long, pd.read_csv(SAVED / "imputations.csv"))

@@ -101,7 +101,7 @@ def tipping_point(
         pd.DataFrame(results, pd.Index(shifts, name="shift")), term, column, exponentiate
     )
 
-# %% ../nbs/38_sensitivity.ipynb #deb7cb8a
+# %% ../nbs/38_sensitivity.ipynb #1e9ee74a
 def plot_tipping_point(curve: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """Plot the result of `tipping_point`, and mark where the conclusion changes."""
     import matplotlib.pyplot as plt
@@ -126,7 +126,7 @@ def plot_tipping_point(curve: pd.DataFrame, ax: Axes | None = None) -> Axes:
     ax.plot(curve.estimate, "o-", color=colour, markersize=4, label="pooled estimate")
     ax.axhline(1 if ratios else 0, color="black", linewidth=0.8)
     for point in points:
-        ax.axvline(point, color="black", linestyle="--", linewidth=1)
+        ax.axvline(point, ymax=0.87, color="black", linestyle="--", linewidth=1)
     if ratios:
         ratio_axis(ax, "y")
     found = " and ".join(f"{point:+.3g}" for point in points)

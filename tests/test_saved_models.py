@@ -19,4 +19,4 @@ def test_format_1(method):
 
 def test_imputations_of_format_1():
     long = ai.load(SAVED / "imputations-1.safetensors").to_long()
-    pd.testing.assert_frame_equal(long, pd.read_csv(SAVED / "imputations.csv"))
+    assert long.to_csv(index=False, lineterminator="\n") == (SAVED / "imputations.csv").read_text()

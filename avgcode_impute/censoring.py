@@ -23,7 +23,8 @@ from .runtime import one_thread
 from .warp import Warp, bend
 
 # %% auto #0
-__all__ = ['Interval', 'censored_normal', 'choose_scale', 'conditional_normal', 'truncated_quantile', 'Chain', 'Censored']
+__all__ = ['Interval', 'censored_normal', 'choose_scale', 'conditional_normal', 'truncated_quantile', 'censored_warp', 'Chain',
+           'Censored']
 
 # %% ../nbs/26_censoring.ipynb #b50fa61a
 class Interval(NamedTuple):
@@ -90,7 +91,22 @@ def truncated_quantile(low: Tensor, high: Tensor, share: Tensor) -> Tensor:
     quantile = torch.from_numpy(ndtri_exp(log_share.cpu().numpy())).to(low).clamp(left, right)
     return (-quantile).where(mirrored, quantile)
 
-# %% ../nbs/26_censoring.ipynb #ba1ca1d5
+# %% ../nbs/26_censoring.ipynb #0027a828
+def censored_warp(
+    values: Tensor, censored: Tensor, layout: Layout, bounds: Mapping[int, Interval], order: Tensor
+) -> tuple[Warp, Tensor]:
+    """A warp with the scales of the `bounds` columns chosen anew, and the table under it."""
+    warp = Warp(layout).to(values.device)
+    warp.fit(values)
+    sound = warp(values).isfinite()  # entry errors take no part
+    for j, interval in bounds.items():
+        some = order[(sound[:, j] | censored[:, j])[order]][:2000]
+        observed = values[some[sound[some, j]] if sound[some, j].any() else sound[:, j], j]
+        ends = torch.stack(list(interval))[:, some[censored[some, j]]]
+        warp.shape[j] = values.new_tensor(choose_scale(observed, ends, layout.zeros[j]))
+    return warp, warp(values).where(sound, torch.nan)
+
+# %% ../nbs/26_censoring.ipynb #e8f4d92a
 class Chain:
     """The two steps, for the `censored` cells of a (rows, columns) table."""
 
@@ -100,21 +116,26 @@ class Chain:
         censored: Tensor,
         layout: Layout,
         bounds: Mapping[int, Interval],
-        order: Tensor,
+        seed: int,
     ) -> None:
-        self.values, self.layout, self.order = values, layout, order
-        self.warp = Warp(layout).to(values.device)
-        self.warp.fit(values)
-        self.rows = {j: censored[:, j].nonzero()[:, 0] for j in bounds if censored[:, j].any()}
-        self.ends, sound = {}, self.warp(values).isfinite()  # entry errors take no part
-        for j, rows in self.rows.items():
-            ends = torch.stack(list(bounds[j]))
-            some = order[(sound[:, j] | censored[:, j])[order]][:2000]
-            observed = values[some[sound[some, j]] if sound[some, j].any() else sound[:, j], j]
-            scale = choose_scale(observed, ends[:, some[censored[some, j]]], layout.zeros[j])
-            self.warp.shape[j] = values.new_tensor(scale)
-            self.ends[j] = self.warp.standardise(ends[:, rows], j)
-        self.z = self.warp(values).where(sound, torch.nan)[None]
+        self.values, self.layout = values, layout
+        generator = Generator(values.device).manual_seed(seed)
+        order = torch.randperm(len(values), generator=generator, device=values.device)
+        self.order = order[: layout.rows_that_fit(20_000)]
+        bounds = {j: interval for j, interval in bounds.items() if censored[:, j].any()}
+        self.rows = {j: censored[:, j].nonzero()[:, 0] for j in bounds}
+        share = censored.sum(0) / (censored | values.isfinite()).sum(0)
+        self.rounds = 1 + round(4 * float(share.max()))
+        self.ends: dict[int, Tensor] = {}
+        with one_thread():
+            self.warp, z = censored_warp(values, censored, layout, bounds, self.order)
+            for j, rows in self.rows.items():  # start from the column's own distribution
+                low, high = self.ends[j] = self.warp.standardise(
+                    torch.stack(list(bounds[j]))[:, rows], j
+                )
+                shares = self.shares(1, j, generator)[0].clamp(min=1e-9)
+                z[rows, j] = truncated_quantile(low, high, shares).float()
+            self.z = self.advance(z[None], generator)
 
     def fit(self, z: Tensor, generator: Generator, weighted: bool = True) -> Gaussian:
         gaussian, wide = (
@@ -139,8 +160,8 @@ class Chain:
     def shares(self, members: int, column: int, generator: Generator) -> Tensor:
         return self.values.new_empty(members, len(self.rows[column])).uniform_(generator=generator)
 
-    def advance(self, z: Tensor, rounds: int, generator: Generator) -> Tensor:
-        for _ in range(rounds):
+    def advance(self, z: Tensor, generator: Generator) -> Tensor:
+        for _ in range(self.rounds):
             gaussian = self.fit(z, generator)
             for j, rows in self.rows.items():
                 z[:, rows, j] = self.quantiles(
@@ -148,34 +169,13 @@ class Chain:
                 ).float()
         return z
 
-# %% ../nbs/26_censoring.ipynb #4d98e8ec
+# %% ../nbs/26_censoring.ipynb #513ca38b
 class Censored(Chain):
     """Completions of the censored cells. The other gaps stay gaps."""
 
-    def __init__(
-        self,
-        values: Tensor,
-        censored: Tensor,
-        layout: Layout,
-        bounds: Mapping[int, Interval],
-        seed: int,
-    ) -> None:
-        generator = Generator(values.device).manual_seed(seed)
-        order = torch.randperm(len(values), generator=generator, device=values.device)[
-            : layout.rows_that_fit(20_000)
-        ]
-        with one_thread():
-            super().__init__(values, censored, layout, bounds, order)
-            for j, rows in self.rows.items():  # start from the column's own distribution
-                (low, high), shares = self.ends[j], self.shares(1, j, generator).clamp(min=1e-9)
-                self.z[:, rows, j] = truncated_quantile(low, high, shares).float()
-            share = censored.sum(0) / (censored | values.isfinite()).sum(0)
-            self.rounds = 1 + round(4 * float(share.max()))
-            self.advance(self.z, self.rounds, generator)
-
     def draw(self, members: int, generator: Generator) -> Tensor:
         """(members, rows, columns) values, each with its own draws."""
-        z = self.advance(self.z.repeat(members, 1, 1), self.rounds, generator)
+        z = self.advance(self.z.repeat(members, 1, 1), generator)
         values = self.values.repeat(members, 1, 1)
         for j, rows in self.rows.items():
             values[:, rows, j] = self.warp.restore(z[:, rows, j], j)

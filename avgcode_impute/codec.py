@@ -21,8 +21,8 @@ from .columns import KINDS, MODELLED, Column, describe, read_numbers
 from .layout import Layout
 
 # %% auto #0
-__all__ = ['MAX_COLUMNS', 'MAX_WIDTH', 'encode_column', 'decode_column', 'zone_of', 'check_shape', 'describe_table', 'Codec',
-           'table_like']
+__all__ = ['MAX_COLUMNS', 'MAX_WIDTH', 'encode_column', 'decode_column', 'zone_of', 'check_shape', 'describe_table', 'Schema',
+           'Codec', 'table_like']
 
 # %% ../nbs/06_codec.ipynb #58f02b66
 def encode_column(
@@ -136,9 +136,9 @@ def describe_table(table: pd.DataFrame, kinds: Mapping[Any, str] | None = None) 
         )
     return columns
 
-# %% ../nbs/06_codec.ipynb #603b731a
-class Codec:
-    """Converts tables with the given columns to tensors and back."""
+# %% ../nbs/06_codec.ipynb #b964d206
+class Schema:
+    """The columns that were learnt, and where they are in a table."""
 
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns = list(columns)
@@ -147,7 +147,7 @@ class Codec:
     def layout(self) -> Layout:
         columns = [self.columns[index] for index in self.modelled]
         levels = [len(c.levels) if c.kind in ("boolean", "categorical") else 0 for c in columns]
-        return Layout(levels, [-c.low / ((c.high - c.low) or 1) for c in columns])
+        return Layout(levels, [-c.low / c.span for c in columns])
 
     def kinds(self) -> dict[Any, str]:
         """The kinds as a `kinds=` option, under which the table with more gaps is read alike."""
@@ -166,6 +166,24 @@ class Codec:
         if extra := [key[0] for key in found.keys() - set(fitted)]:
             raise ValueError(f"The columns {extra} were not there at fit. Drop them, or fit again.")
         return [found[key] for key in fitted]
+
+    def warn_of_gaps_left(self, table: pd.DataFrame) -> None:
+        """One warning that names the columns which pass through with their gaps."""
+        left = [
+            f"{column.name!r} ({column.kind}: {column.reason})"
+            for column, position in zip(self.columns, self.locate(table), strict=True)
+            if column.kind not in (*MODELLED, "excluded") and table.iloc[:, position].hasnans
+        ]
+        if left:
+            warnings.warn(
+                f"These columns are not modelled and keep their gaps: {', '.join(left)}. "
+                "To have one filled, give its kind with kinds=.",
+                stacklevel=2,
+            )
+
+# %% ../nbs/06_codec.ipynb #eb4762ee
+class Codec(Schema):
+    """Converts tables with the given columns to tensors and back."""
 
     def encode(self, table: pd.DataFrame) -> tuple[Tensor, NDArray[np.bool_]]:
         """The (rows, modelled columns) tensor, and which of its cells are gaps."""
@@ -197,20 +215,6 @@ class Codec:
                 fills = decode_column(column, pieces[j], plausible, zone)
                 arrays[positions[index]] = put(source, missing[:, j], fills)
         return table_like(table, arrays)
-
-    def warn_of_gaps_left(self, table: pd.DataFrame) -> None:
-        """One warning that names the columns which pass through with their gaps."""
-        left = [
-            f"{column.name!r} ({column.kind}: {column.reason})"
-            for column, position in zip(self.columns, self.locate(table), strict=True)
-            if column.kind not in (*MODELLED, "excluded") and table.iloc[:, position].hasnans
-        ]
-        if left:
-            warnings.warn(
-                f"These columns are not modelled and keep their gaps: {', '.join(left)}. "
-                "To have one filled, give its kind with kinds=.",
-                stacklevel=2,
-            )
 
 # %% ../nbs/06_codec.ipynb #3779fe1b
 def table_like(table: pd.DataFrame, arrays: list[Any]) -> pd.DataFrame:

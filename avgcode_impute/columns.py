@@ -21,7 +21,7 @@ from .cells import NUMBER_FORMS, date_formats, form_of, to_numbers
 __all__ = ['MODELLED', 'KINDS', 'ID_WORDS', 'ID_NAMES', 'FEW', 'NEARLY_A_NUMBER', 'GAP_MARKS', 'CODE', 'Column', 'grid_step',
            'named_like_an_identifier', 'check_not_spoilt', 'kind_of_text', 'infer_kind', 'read_numbers', 'describe']
 
-# %% ../nbs/04_columns.ipynb #5bf21114
+# %% ../nbs/04_columns.ipynb #b908d0f9
 MODELLED = ("numeric", "datetime", "ordered", "boolean", "categorical")
 KINDS = (*MODELLED, "identifier", "text", "excluded", "empty")
 
@@ -39,6 +39,11 @@ class Column:
     low: float = 0.0
     high: float = 0.0
     step: float = 0.0  # every value is a multiple of this, or 0 for no such grid
+
+    @property
+    def span(self) -> float:
+        """What one scaled unit stands for. A constant column keeps its own units."""
+        return self.high - self.low or 1.0
 
 # %% ../nbs/04_columns.ipynb #1f0bd3d0
 def grid_step(distinct: NDArray[np.float64], precision: float = 1e-15) -> float:

@@ -17,7 +17,8 @@ from .training import Adam
 from .warp import POINTS, Warp
 
 # %% auto #0
-__all__ = ['WAVES', 'bins_of', 'bin_chances', 'Deck', 'bin_counts', 'wave_table', 'make_deck', 'Donors', 'fit_donors']
+__all__ = ['WAVES', 'DECK_ROWS', 'bins_of', 'bin_chances', 'Deck', 'bin_counts', 'wave_table', 'make_deck', 'Donors',
+           'fit_donors']
 
 # %% ../nbs/22_donors.ipynb #d52c1214
 def bins_of(warp: Warp, z: Tensor) -> Tensor:
@@ -43,8 +44,9 @@ def bin_chances(warp: Warp, prediction: Prediction, rows: Tensor, columns: Tenso
     levels = prediction.levels.flatten(0, 1)[rows[:, None], features.clamp(max=layout.width - 1)]
     return (levels.exp() * owned).where(layout.categorical[columns, None], chances)
 
-# %% ../nbs/22_donors.ipynb #e9f4c5a2
+# %% ../nbs/22_donors.ipynb #95d70c90
 WAVES = (1.0, 3.0, 9.0, 27.0)
+DECK_ROWS = 4000
 
 
 class Deck(NamedTuple):
@@ -71,7 +73,7 @@ def wave_table(warp: Warp) -> Tensor:
 @torch.no_grad()
 def make_deck(network: Predictor, z: Tensor, effort: float = 1.0) -> Deck:
     """The deck of the first rows of a shuffled, warped table."""
-    z = z[: max(50, int(min(4000, 150_000 / z.shape[1]) * min(effort, 1)))]
+    z = z[: max(50, int(min(DECK_ROWS, 150_000 / z.shape[1]) * min(effort, 1)))]
     warp, bins, table = network.warp, bins_of(network.warp, z), wave_table(network.warp)
     waves = table[torch.arange(z.shape[1], device=z.device), bins].flatten(2)
     prediction = network.predict(z[None], warp.bins(z[None]))

@@ -11,7 +11,7 @@ from torch import Generator, Tensor, nn
 from .layout import Layout
 
 # %% auto #0
-__all__ = ['LEVELS', 'solve_gaps', 'unit_precision', 'first_guess', 'fit_gaussian', 'Gaussian']
+__all__ = ['LEVELS', 'solve_gaps', 'unit_precision', 'first_guess', 'fit_gaussian', 'feature_count', 'Gaussian']
 
 # %% ../nbs/17_gaussian.ipynb #025e0086
 def solve_gaps(precision: Tensor, rows: Tensor, missing: Tensor, steps: int) -> Tensor:
@@ -77,10 +77,15 @@ def fit_gaussian(
         covariance = (centred.mT @ centred + errors.mT @ errors / simulated).lerp(identity, ridge)
     return mean, covariance
 
-# %% ../nbs/17_gaussian.ipynb #4cf00830
+# %% ../nbs/17_gaussian.ipynb #dec0b359
 LEVELS = 24  # of a category, only the commonest levels take part
 
 
+def feature_count(layout: Layout) -> int:
+    """How many features of the wide form the Gaussian has."""
+    return sum(min(size, LEVELS) for size in layout.sizes)
+
+# %% ../nbs/17_gaussian.ipynb #c34aebf9
 class Gaussian(nn.Module):
     """One multivariate normal per member, over the features of the wide form."""
 
@@ -93,7 +98,7 @@ class Gaussian(nn.Module):
 
     def __init__(self, layout: Layout, members: int) -> None:
         super().__init__()
-        self.layout, width = layout, sum(min(size, LEVELS) for size in layout.sizes)
+        self.layout, width = layout, feature_count(layout)
         self.register_buffer("features", torch.arange(width))
         shapes = {"mean": (1, layout.width), "factor": (1, width), "log_sd": (1, layout.columns)}
         for name, shape in (

@@ -21,7 +21,7 @@ from .runtime import find_device
 # %% auto #0
 __all__ = ['draw_partition', 'LazyImputations', 'draw_lazily']
 
-# %% ../nbs/32_lazy_imputations.ipynb #d7304b3c
+# %% ../nbs/32_lazy_imputations.ipynb #898ccd03
 def draw_partition(
     model: tuple[Codec, Sampler, int], part: pd.DataFrame, number: int
 ) -> pd.DataFrame:
@@ -31,13 +31,13 @@ def draw_partition(
         return part
     contents = part.astype({name: str for name, dtype in part.dtypes.items() if dtype.kind == "O"})
     order = torch.tensor(pd.util.hash_pandas_object(contents, index=False).to_numpy().argsort())
-    gaps = Gaps(values[order].to(sampler.layout.owner.device))
-    own_seed = int(np.random.default_rng([seed, number]).integers(2**62))
     drawn = values[order]
+    gaps = Gaps(drawn.to(sampler.layout.owner.device))
+    own_seed = int(np.random.default_rng([seed, number]).integers(2**62))
     drawn.T[gaps.wanted.T.cpu()] = sampler.draw(gaps, gaps.values[None], own_seed)[0]
     return codec.decode(part, drawn[order.argsort()].T[torch.from_numpy(missing.T)], missing)
 
-
+# %% ../nbs/32_lazy_imputations.ipynb #7ff29b51
 class LazyImputations(Analysable):
     """m Dask DataFrames. `analyze` hands each to your function as it is, uncomputed."""
 

@@ -125,7 +125,7 @@ class Predictor(Model):
             return means
         return prediction.levels.exp().where(self.layout.one_hot, means[..., self.layout.owner])
 
-# %% ../nbs/19_masked_network.ipynb #11659c97
+# %% ../nbs/19_masked_network.ipynb #07870c97
 class MaskedNetwork(Predictor):
     """A `Predictor` with its training."""
 
@@ -135,11 +135,13 @@ class MaskedNetwork(Predictor):
     def choose_hidden(self, observed: Tensor, generator: Generator) -> Tensor:
         return hide(observed, self.appetite, generator)
 
+    def fit_gaussian(self, z: Tensor, generator: Generator, weights: Tensor | None = None) -> None:
+        first = z[:, : self.layout.rows_that_fit(100_000)]
+        self.gaussian.fit(self.layout.widen(first), generator, weights)
+
     def prepare(self, values: Tensor, generator: Generator) -> Tensor:
         weights = self.row_weights(values, generator)
-        self.gaussian.fit(
-            self.layout.widen(values[:, : self.layout.rows_that_fit(100_000)]), generator, weights
-        )
+        self.fit_gaussian(values, generator, weights)
         gaps = values.isnan().float().mean(1, keepdim=True) + 0.03
         self.appetite = gaps / gaps.mean(2, keepdim=True)
         return torch.cat([values, weights], dim=2)
@@ -164,12 +166,8 @@ class MaskedNetwork(Predictor):
 
     def loss(self, batch: Tensor, generator: Generator) -> Tensor:
         z, weights = batch[..., :-1].contiguous(), batch[..., -1]
-        eligible = ~z.isnan()
-        for (
-            _,
-            column,
-            _,
-        ) in self.layout.links:  # its gaps must not sway which other cells are hidden
+        eligible = ~z.isnan()  # a linked column's gaps must not sway which others are hidden
+        for _, column, _ in self.layout.links:
             eligible[..., column] = True
         hidden = self.choose_hidden(eligible, generator)
         for sources, column, chance in self.layout.links:

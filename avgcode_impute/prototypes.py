@@ -12,7 +12,7 @@ from .gaussian import Gaussian
 from .layout import Layout
 
 # %% auto #0
-__all__ = ['moments', 'encoder_of', 'Prototypes']
+__all__ = ['moments', 'encoder_of', 'PrototypeCoder', 'Prototypes']
 
 # %% ../nbs/20_prototypes.ipynb #6031f167
 def moments(rows: Tensor) -> Tensor:
@@ -26,8 +26,8 @@ def encoder_of(mean: Tensor, variance: Tensor, emphasis: Tensor) -> Tensor:
     parts = [-0.5 / variance, mean / variance, -0.5 * (mean.square() / variance + variance.log())]
     return torch.cat([part * emphasis for part in parts], dim=2).mT.contiguous()
 
-# %% ../nbs/20_prototypes.ipynb #0ff76fe6
-class Prototypes(nn.Module):
+# %% ../nbs/20_prototypes.ipynb #07383d9b
+class PrototypeCoder(nn.Module):
     """For each member, `starts` mixtures of `count` prototypes, and a Gaussian around them."""
 
     encoder: Tensor
@@ -72,6 +72,10 @@ class Prototypes(nn.Module):
             torch.cat([self.codes(some) @ self.decoder for some in self.chunks(features)], 1)
             / self.starts
         )
+
+# %% ../nbs/20_prototypes.ipynb #27f1b56b
+class Prototypes(PrototypeCoder):
+    """The prototypes with their fitting, and the fills that they give."""
 
     def start(self, ranks: Tensor, generator: Generator) -> None:
         """Put the prototypes on random rows."""

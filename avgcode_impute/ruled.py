@@ -28,7 +28,7 @@ from .runtime import find_device, one_thread
 # %% auto #0
 __all__ = ['linked_layout', 'gaps_under', 'reopen_gate', 'replaced', 'with_fills', 'finish', 'best_guesses']
 
-# %% ../nbs/30_ruled.ipynb #39c9a028
+# %% ../nbs/30_ruled.ipynb #ed2fd657
 def linked_layout(rules: Rules) -> Layout:
     """The table's layout, with the chance that a ruled column goes missing with its sources."""
     layout, place = (
@@ -58,12 +58,10 @@ def gaps_under(rules: Rules, device: torch.device, seed: int) -> Bounded:
             sure = wanted[:, j] & rules.open[position]
             certain[:, j] = sure if sure.any() else wanted[:, j] & ~rules.known(position)
         if position in rules.bounded:
-            ends = (rules.limits[position].before_rounding() - column.low) / (
-                column.high - column.low or 1
-            )
+            ends = (rules.limits[position].before_rounding() - column.low) / column.span
             bounds[j] = Interval(*torch.tensor(ends, device=device))
-    masks = (torch.from_numpy(part).to(device) for part in (wanted, certain))
-    gaps = Bounded(values.to(device), next(masks), next(masks), codec.layout(), bounds, seed)
+    to_fill, existing = torch.tensor(np.stack([wanted, certain]), device=device)
+    gaps = Bounded(values.to(device), to_fill, existing, codec.layout(), bounds, seed)
     for turn, position in enumerate(rules.order, start=1):
         if position in codec.modelled:
             gaps.delay[codec.modelled.index(position)] = turn
@@ -119,7 +117,7 @@ def with_fills(cells: pd.Series, rows: NDArray[np.bool_], source: pd.Series) -> 
         fills = fills.astype(float)
     return put(cells, rows, fills) if rows.any() else cells.array
 
-# %% ../nbs/30_ruled.ipynb #9d33ff9e
+# %% ../nbs/30_ruled.ipynb #ff939e5b
 def finish(
     rules: Rules, fills: Tensor, wanted: NDArray[np.bool_], seed: int, plausible: bool = True
 ) -> pd.DataFrame:
@@ -133,7 +131,7 @@ def finish(
             table.iloc[:, position],
         )
         if wanted[:, j].any():
-            numbers = column.low + pieces[j] * (column.high - column.low or 1)
+            numbers = column.low + pieces[j] * column.span
             numbers = limits.settle(
                 numbers,
                 wanted[:, j],

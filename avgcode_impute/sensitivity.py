@@ -40,7 +40,7 @@ def concluded(curve: pd.DataFrame, term: Hashable, column: Hashable, ratios: boo
     curve.attrs.update(tipping_points=points, term=term, column=column, exponentiated=ratios)
     return curve
 
-# %% ../nbs/38_sensitivity.ipynb #fb6569d9
+# %% ../nbs/38_sensitivity.ipynb #ffbf45a4
 def tipping_point(
     table: Any,
     fit: Callable[[pd.DataFrame], Any],
@@ -88,7 +88,7 @@ def tipping_point(
         raise ValueError(
             f"Column {column!r} has no gap to shift{'' if where is None else ' in those rows'}."
         )
-    missing, draws = draw_under(rules_at(0), m, seed, **options)
+    missing, draws = draw_under(rules, m, seed, **options)  # a shift does not touch the draws
     results = []
     for shift in shifts:
         pooled = Imputations.finished(rules_at(shift), missing, draws, seed).analyze(

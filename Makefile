@@ -21,6 +21,7 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # Write avgcode_impute/ from the notebooks.
 export: setup
@@ -46,15 +47,15 @@ docs: setup
 	$(BIN)/python tests/check_site.py
 	@echo "To read it: python3 -m http.server --directory _docs"
 
-.venv-peers/.ready: nbs/benchmarks/harness/peers.txt
+.venv-peers/.ready: benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers
 	.venv-peers/bin/pip install --quiet -r $<
 	touch $@
 
 # Every study, or some: make bench STUDIES="seven coverage"
 bench: setup .venv-peers/.ready
-	$(BIN)/python nbs/benchmarks/harness/run.py $(STUDIES)
+	$(BIN)/python benchmarks/run.py $(STUDIES)
 
 # Both papers' experiments. A version of a few minutes: make reproduce ARGS=--small
 reproduce: setup
-	$(BIN)/python nbs/reproductions/experiments/run.py $(ARGS)
+	$(BIN)/python benchmarks/reproductions/run.py $(ARGS)

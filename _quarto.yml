@@ -39,64 +39,78 @@ website:
           - guide/coming_from.qmd
           - guide/limits.qmd
           - guide/reference.ipynb
-      - section: I. Foundations
+      - section: I. Gaps
         contents:
-          - 01_missingness.ipynb
-          - 02_scores.ipynb
-          - 03_cells.ipynb
-          - 04_columns.ipynb
-          - 05_layout.ipynb
-          - 06_codec.ipynb
-          - 07_networks.ipynb
-          - 08_training.ipynb
-          - 09_saving.ipynb
-          - 10_imputer.ipynb
-      - section: II. The papers' methods
+          - gaps/01_missingness.ipynb
+          - gaps/02_scores.ipynb
+          - gaps/03_patterns.ipynb
+          - gaps/04_datasets.ipynb
+      - section: II. Tables
         contents:
-          - 11_avgcode.ipynb
-          - 12_mida.ipynb
-          - 13_gain.ipynb
-          - 14_vae.ipynb
-          - 15_variable_split.ipynb
-      - section: III. The default method
+          - tables/01_conversion.ipynb
+          - tables/02_column_kinds.ipynb
+          - tables/03_codec.ipynb
+          - tables/04_inputs.ipynb
+          - tables/05_partitions.ipynb
+      - section: III. Networks
         contents:
-          - 16_warp.ipynb
-          - 17_gaussian.ipynb
-          - 18_mixtures.ipynb
-          - 19_masked_network.ipynb
-          - 20_prototypes.ipynb
-          - 21_conditional.ipynb
-      - section: IV. Drawing and pooling
+          - nn/01_layout.ipynb
+          - nn/02_networks.ipynb
+          - nn/03_training.ipynb
+          - nn/04_marginals.ipynb
+          - nn/05_muon.ipynb
+          - estimator.ipynb
+      - section: IV. The papers' methods
         contents:
-          - 22_donors.ipynb
-          - 23_draws.ipynb
-          - 24_pooling.ipynb
-          - 25_pooled_models.ipynb
-      - section: V. Clinical rules
+          - papers/01_avgcode.ipynb
+          - papers/02_mida.ipynb
+          - papers/03_generative.ipynb
+          - papers/04_gain.ipynb
+          - papers/05_vae.ipynb
+          - papers/06_variable_split.ipynb
+      - section: V. The default method
         contents:
-          - 26_censoring.ipynb
-          - 27_bounds.ipynb
-          - 28_limits.ipynb
-          - 29_rules.ipynb
-          - 30_ruled.ipynb
-      - section: VI. Inference and checks
+          - conditional/01_warp.ipynb
+          - conditional/02_gaussian.ipynb
+          - conditional/03_mixtures.ipynb
+          - conditional/04_masked_network.ipynb
+          - conditional/05_prototypes.ipynb
+          - conditional/06_plan.ipynb
+          - conditional/07_imputer.ipynb
+      - section: VI. Drawing
         contents:
-          - 31_imputations.ipynb
-          - 32_lazy_imputations.ipynb
-          - 33_multiple.ipynb
-          - 34_coverage.ipynb
-          - 35_patterns.ipynb
-          - 36_reporting.ipynb
-          - 37_diagnostics.ipynb
-          - 38_sensitivity.ipynb
-          - 39_survival.ipynb
-      - section: VII. The ways in
+          - sampling/01_donors.ipynb
+          - sampling/02_draws.ipynb
+          - sampling/03_detection_limits.ipynb
+          - sampling/04_truncation.ipynb
+      - section: VII. Clinical rules
         contents:
-          - 40_api.ipynb
-          - 41_comparison.ipynb
-          - 42_files.ipynb
-          - 43_spelling.ipynb
-          - 44_command.ipynb
+          - rules/01_fill_ranges.ipynb
+          - rules/02_reading.ipynb
+          - rules/03_applying.ipynb
+      - section: VIII. Inference
+        contents:
+          - inference/01_pooling.ipynb
+          - inference/02_pooled_models.ipynb
+          - inference/03_imputations.ipynb
+          - inference/04_lazy_imputations.ipynb
+          - inference/05_multiple.ipynb
+          - inference/06_coverage.ipynb
+          - inference/07_survival.ipynb
+          - inference/08_distribution_plots.ipynb
+      - section: IX. Checks
+        contents:
+          - checks/01_reporting.ipynb
+          - checks/02_calibration.ipynb
+          - checks/03_sensitivity.ipynb
+          - checks/04_comparison.ipynb
+      - section: X. The ways in
+        contents:
+          - api.ipynb
+          - cli/01_files.ipynb
+          - cli/02_cell_text.ipynb
+          - cli/03_options.ipynb
+          - cli/04_command.ipynb
       - section: Reproductions
         contents:
           - reproductions/macias.ipynb
@@ -105,10 +119,9 @@ website:
         contents:
           - benchmarks/accuracy.ipynb
           - benchmarks/speed.ipynb
-      - section: Appendix
+      - section: Support
         contents:
-          - appendix/datasets.ipynb
-          - appendix/figures.ipynb
-          - appendix/muon.ipynb
-          - appendix/partitions.ipynb
-          - appendix/runtime.ipynb
+          - support/01_errors.ipynb
+          - support/02_saving.ipynb
+          - support/03_runtime.ipynb
+          - support/04_figures.ipynb

@@ -1,7 +1,7 @@
 from configparser import ConfigParser
 from pathlib import Path
 
-from setuptools import setup
+from setuptools import find_packages, setup
 
 config = ConfigParser(default_section="none")
 config.read("settings.ini", encoding="utf-8")
@@ -16,7 +16,7 @@ setup(
     python_requires=">=" + settings["min_python"],
     install_requires=settings["requirements"].split(),
     extras_require={name: packages.split() for name, packages in config["extras"].items()},
-    packages=["avgcode_impute"],
+    packages=find_packages(include=["avgcode_impute*"]),
     package_data={"avgcode_impute": ["py.typed", "__init__.pyi"]},
-    entry_points={"console_scripts": ["avgcode-impute = avgcode_impute.command:main"]},
+    entry_points={"console_scripts": ["avgcode-impute = avgcode_impute.cli.command:main"]},
 )

@@ -21,9 +21,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from avgcode_impute import api, columns, command
-from avgcode_impute.files import Dialect, read_table, write_text
-from avgcode_impute.spelling import Hints, Reading
+from avgcode_impute import api
+from avgcode_impute.cli import command
+from avgcode_impute.cli.cell_text import Hints, Reading
+from avgcode_impute.cli.files import Dialect, read_table, write_text
+from avgcode_impute.cli.options import KINDS, METHODS
+from avgcode_impute.tables import column_kinds
 
 HEADER = ["id", "age", "weight", "pain", "admitted", "at", "zip"]
 QUICK = "--effort 0.02 --seed 0"
@@ -86,7 +89,7 @@ def refused(capsys):
     def check(line):
         before = files()
         capsys.readouterr()
-        with patch("avgcode_impute.imputer.Imputer._adopt", side_effect=AssertionError("fitted")):
+        with patch("avgcode_impute.estimator.Imputer.adopt", side_effect=AssertionError("fitted")):
             assert command.main([*shlex.split(line), "--quiet"]) in (1, 2)
         (message,) = capsys.readouterr().err.splitlines()
         assert message.startswith("avgcode-impute: error: ") and files() == before
@@ -193,7 +196,7 @@ def test_ambiguity_names_the_option_that_settles_it(refused, text, cure, settled
         ('x,y\n1,"a\n2,b\n', "quotation mark"),
         ("x,y\nkg,cm\n1,2\n", "units"),
         ("x,y\na,1\nb,2\nTotal,3\n", "Row 4 is marked 'Total'"),
-        ("x,y\n1,a\n2,b\n<3,a\n", "--kind 'x'=categorical"),
+        ("x,y\n1,a\n2,b\n<3,a\n", "--kind x=categorical"),
         ("x,y\n1.5,a\n2.5,b\n\x1b[2J,c\n", r"\x1b[2J"),
     ],
 )
@@ -409,7 +412,7 @@ def test_observed_cells_make_the_round_trip(rows, separator, encoding):
 
 
 def test_choices_are_the_librarys():
-    assert tuple(api.METHODS) == command.METHODS and columns.KINDS[:-1] == command.KINDS
+    assert tuple(api.METHODS) == METHODS and column_kinds.KINDS[:-1] == KINDS
 
 
 def test_the_installed_command_refuses_without_heavy_imports():

@@ -150,7 +150,7 @@ def test_units_do_not_matter(make, fitted, table, factor):
 
 def test_a_row_is_filled_alike_alone_and_in_company(fitted, table):
     together = fitted.transform(table)
-    with patch("avgcode_impute.imputer.train", side_effect=AssertionError("refitted")):
+    with patch("avgcode_impute.estimator.fit_model", side_effect=AssertionError("refitted")):
         alone = pd.concat([fitted.transform(table.iloc[[row]]) for row in range(12)])
     exact = ["moment", "Float64"]
     assert_frame_equal(alone.drop(columns=exact), together[:12].drop(columns=exact), rtol=1e-3)
@@ -291,5 +291,5 @@ def test_a_saved_model_holds_no_rows(make, tmp_path):
     make().fit(table).save(tmp_path / "model")
     assert b"secret" not in (tmp_path / "model").read_bytes()
     with safe_open(tmp_path / "model", "pt") as file:
-        assert file.metadata()["version"] == "1"
+        assert file.metadata()["version"] == "2"
         assert not any(rows in file.get_slice(name).get_shape() for name in list(file.keys()))

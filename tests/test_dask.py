@@ -16,7 +16,7 @@ from test_contract import assert_only_gaps_filled
 
 import avgcode_impute as ai
 
-NBS = Path(__file__).parents[1] / "nbs"
+BENCHMARKS = Path(__file__).parents[1] / "benchmarks"
 LIMIT = 1_200_000_000  # bytes for each worker, of which PyTorch and pandas take over a third
 QUICK = {"effort": 0.03, "random_state": 0}
 
@@ -152,13 +152,11 @@ with jobs.on_cluster({address!r}):
     results = jobs.resumed("detection", detection.measure, cases)
 assert abs(results.estimate[3] - detection.measure(**cases[3])["estimate"]) < 1e-6
 """
-    subprocess.run(
-        [sys.executable, "-c", script], cwd=NBS / "benchmarks/harness", check=True, timeout=120
-    )
+    subprocess.run([sys.executable, "-c", script], cwd=BENCHMARKS, check=True, timeout=120)
     assert (middle := tasks_run()) > before
 
     options = f"--small --fresh --paper macias --tables diabetes --steps 3 --dask {address}".split()
-    script = NBS / "reproductions/experiments/run.py"
+    script = BENCHMARKS / "reproductions/run.py"
     subprocess.run(
         [sys.executable, script, *options, "--methods", "MIDA", "--output", tmp_path],
         check=True,

@@ -10,7 +10,8 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import avgcode_impute as ai
-from avgcode_impute.draws import Ensemble, Gaps
+from avgcode_impute.conditional.imputer import Conditional
+from avgcode_impute.conditional.masked_network import Link, MaskedTraining, Masking
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -29,9 +30,6 @@ def step_without_values(model, values):
     generator = torch.Generator()
     rows = model.prepare(values.float().expand(model.members, -1, -1), generator).to("meta")
     model.to("meta")
-    vars(model).update(
-        {name: part.to("meta") for name, part in vars(model).items() if torch.is_tensor(part)}
-    )
     optimiser = model.optimiser()
     with OneDevice():
         loss = model.loss(rows, generator)
@@ -44,16 +42,17 @@ def step_without_values(model, values):
 
 def test_a_training_step_never_returns_to_the_host(make, table):
     imputer = make().fit(table)
-    step_without_values(imputer.model_, imputer.codec_.encode(table)[0])
+    model = imputer.model_
+    if isinstance(model, Conditional):
+        model = MaskedTraining(model.predictor, Masking(model.layout))
+    step_without_values(model, imputer.codec_.encode(table)[0])
 
 
-def test_nor_does_that_of_a_member_under_rules(table):
-    codec = ai.MIDAImputer(max_steps=1).fit(table).codec_
-    values, layout = codec.encode(table)[0], codec.layout()
-    layout.links.append(([0, 1], 2, 0.5))
-    sampler = Ensemble(Gaps(values), layout, 0.03, 0).fit(2, 0)[0]
-    del sampler.donors  # they come after the training
-    step_without_values(sampler, values)
+def test_nor_does_that_for_draws_under_rules(table):
+    imputer = ai.ConditionalImputer(effort=0.01).fit(table)
+    masking = Masking(imputer.model_.layout, [Link([0, 1], 2, 0.5)], at_least_one=True)
+    training = MaskedTraining(imputer.model_.predictor, masking)
+    step_without_values(training, imputer.codec_.encode(table)[0])
 
 
 @needs_gpu

@@ -11,9 +11,9 @@ from pandas.testing import assert_frame_equal
 from test_contract import assert_only_gaps_filled, global_state
 
 import avgcode_impute as ai
-from avgcode_impute.draws import Sampler
-from avgcode_impute.masked_network import MaskedNetwork
-from avgcode_impute.mixtures import Mixture
+from avgcode_impute.conditional.masked_network import equal_weights
+from avgcode_impute.conditional.mixtures import Mixture
+from avgcode_impute.sampling import draws
 
 
 @settings(max_examples=15, deadline=None, derandomize=True, database=None)
@@ -110,7 +110,7 @@ def test_intervals_hold():
 
 
 def test_intervals_fail_without_model_uncertainty(monkeypatch):
-    monkeypatch.setattr(Sampler, "row_weights", MaskedNetwork.row_weights)
+    monkeypatch.setattr(draws, "bootstrap_weights", equal_weights)
     assert coverage().min() < 0.87
 
 

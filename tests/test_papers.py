@@ -10,12 +10,12 @@ import torch
 from pandas.testing import assert_frame_equal
 
 import avgcode_impute as ai
-from avgcode_impute.avgcode import AVGCode
-from avgcode_impute.gain import GAIN
-from avgcode_impute.layout import Layout
-from avgcode_impute.mida import MIDA
-from avgcode_impute.training import Schedule, train
-from avgcode_impute.vae import VAE
+from avgcode_impute.nn.layout import Layout
+from avgcode_impute.nn.training import Schedule, train
+from avgcode_impute.papers.avgcode import AVGCode
+from avgcode_impute.papers.gain import GAIN
+from avgcode_impute.papers.mida import MIDA
+from avgcode_impute.papers.vae import VAE
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -135,8 +135,8 @@ def test_refining_improves_observed_cells_and_leaves_the_weights(refine):
             for model in (plain, refined)
         )
         assert (after <= before + 1e-6).all() and after.sum() < before.sum()
-        refined.tolerance, refined.max_iterations = 1e3, 10**9
-        assert torch.equal(refined(values, 0), plain(values, 0))
+        tolerant = refined.refined(tolerance=1e3, max_iterations=10**9)
+        assert torch.equal(tolerant(values, 0), plain(values, 0))
     torch.testing.assert_close(plain.state_dict(), refined.state_dict(), rtol=0, atol=0)
     assert all(weight.grad is None for weight in refined.parameters())
 

@@ -9,7 +9,7 @@ import pytest
 import torch
 
 import avgcode_impute as ai
-from avgcode_impute.layout import Layout
+from avgcode_impute.nn.layout import Layout
 
 NBS = Path(__file__).parents[1] / "nbs"
 BRIEF = ["--small", "--steps", "3", "--processes", "1"]
@@ -18,7 +18,7 @@ BRIEF = ["--small", "--steps", "3", "--processes", "1"]
 @pytest.fixture
 def run(monkeypatch, tmp_path):
     """run.py, writing under tmp_path, with a data folder that holds nothing and can take nothing."""
-    folder = NBS / "reproductions" / "experiments"
+    folder = NBS.parent / "benchmarks" / "reproductions"
     monkeypatch.syspath_prepend(folder)
     spec = importlib.util.spec_from_file_location("reproduce", folder / "run.py")
     module = importlib.util.module_from_spec(spec)

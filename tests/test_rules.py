@@ -1,5 +1,7 @@
 """Every rule holds in every imputation, alone and combined."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,8 +11,8 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import avgcode_impute as ai
-from avgcode_impute import ruled
-from avgcode_impute.rules import RULES
+from avgcode_impute.rules import applying
+from avgcode_impute.rules.reading import RULES
 
 QUICK = {"effort": 0.03, "random_state": 0}
 
@@ -340,10 +342,13 @@ def test_arrays_take_rules_by_column_number():
     ],
 )
 def test_bad_rules_are_refused_before_any_fitting(rules, message, monkeypatch):
-    monkeypatch.setattr(ruled, "Bounded", None)
+    monkeypatch.setattr(applying, "Gaps", None)
     for function in (ai.impute, ai.multiple_impute):
-        with pytest.raises(ValueError, match=message):
+        with pytest.raises(ai.InputError, match=message) as caught:
             function(clinic(), **rules)
+        assert caught.value.cause and str(caught.value).startswith(caught.value.cause)
+        if named := re.search(r"(?:for|olumn) '(\w+)'", caught.value.cause):
+            assert caught.value.column == named[1]
 
 
 @pytest.mark.parametrize("method", ["avgcode", "mida", "gain", "vae"])

@@ -1,0 +1,1 @@
+"""Making, describing and scoring gaps, and the papers' tables."""

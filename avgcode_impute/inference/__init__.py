@@ -1,0 +1,1 @@
+"""The m tables of a multiple imputation, and pooling over them."""

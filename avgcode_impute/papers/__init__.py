@@ -1,0 +1,1 @@
+"""AVG code, MIDA, GAIN and the VAE."""

@@ -1,0 +1,1 @@
+"""What the user states: bounds, shifts, gates and formulas."""

@@ -1,0 +1,1 @@
+"""Errors, threads, progress, saved files and colours."""

@@ -33,6 +33,7 @@ website:
       - section: Manual
         contents:
           - guide/choosing.qmd
+          - guide/analysis.qmd
           - guide/rules.qmd
           - guide/command.qmd
           - guide/large.qmd
@@ -52,6 +53,7 @@ website:
           - tables/03_codec.ipynb
           - tables/04_inputs.ipynb
           - tables/05_partitions.ipynb
+          - tables/06_gap_patterns.ipynb
       - section: III. Networks
         contents:
           - nn/01_layout.ipynb
@@ -79,15 +81,26 @@ website:
           - conditional/07_imputer.ipynb
       - section: VI. Drawing
         contents:
-          - sampling/01_donors.ipynb
-          - sampling/02_draws.ipynb
-          - sampling/03_detection_limits.ipynb
-          - sampling/04_truncation.ipynb
+          - sampling/00_draws.ipynb
+          - sampling/01_variables.ipynb
+          - sampling/02_regressions.ipynb
+          - sampling/03_noise.ipynb
+          - sampling/04_terms.ipynb
+          - sampling/05_start.ipynb
+          - sampling/06_donors.ipynb
+          - sampling/07_hints.ipynb
+          - sampling/08_models.ipynb
+          - sampling/09_detection_limits.ipynb
+          - sampling/10_encoding.ipynb
+          - sampling/11_setup.ipynb
+          - sampling/12_sweeps.ipynb
+          - sampling/13_sampler.ipynb
       - section: VII. Clinical rules
         contents:
           - rules/01_fill_ranges.ipynb
           - rules/02_reading.ipynb
-          - rules/03_applying.ipynb
+          - rules/03_analysis.ipynb
+          - rules/04_applying.ipynb
       - section: VIII. Inference
         contents:
           - inference/01_pooling.ipynb

@@ -28,6 +28,7 @@ from .support.runtime import draw_seed, find_device, in_threads, one_thread
 from .support.saving import write
 from .tables.codec import Codec, describe_table, locate_columns, warn_of_gaps_left
 from .tables.column_kinds import Column
+from .tables.gap_patterns import warn_of_patterns
 from .tables.inputs import as_array, as_table
 from .tables.partitions import is_dask, map_lazily, sample_of
 
@@ -187,6 +188,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         if not codec.modelled:
             return self.adopt(Fit(codec, None, {}, pd.DataFrame(), seed))
         values, layout = codec.encode(table)[0].to(device), codec.layout()
+        warn_of_patterns(codec, values.cpu())
         settings, schedule = self._plan(values, layout)
         build = partial(self.model_class, layout, **settings)
         model, history = fit_model(build, values, schedule, seed, self.progress)

@@ -47,8 +47,7 @@ def without_inputs(which: str):
 
 def rebuild_visible(self, batch, generator):
     """The usual loss, but the network sees the cells that it is scored on."""
-    whole = batch[..., :-1].contiguous()
-    with patch.object(Predictor, "predict", lambda self, _, *rest: PREDICT(self, whole, *rest)):
+    with patch.object(Predictor, "predict", lambda self, _, *rest: PREDICT(self, batch, *rest)):
         return LOSS(self, batch, generator)
 
 

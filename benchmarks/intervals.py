@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import torch
 from jobs import HERE, resumed
-from studies import STUDIES
+from studies import DESIGNED_ON, FAINT, KEPT_ASIDE, STUDIES
 
 import avgcode_impute as ai
 
@@ -50,7 +50,7 @@ def from_mice(gappy: pd.DataFrame, method: str) -> list[pd.DataFrame]:
 
 
 def tables_by(
-    method: str, whole: pd.DataFrame, gappy: pd.DataFrame, seed: int
+    method: str, whole: pd.DataFrame, gappy: pd.DataFrame, seed: int, analysis: str | None
 ) -> list[pd.DataFrame]:
     match method:
         case "before the gaps":
@@ -61,6 +61,8 @@ def tables_by(
             return [ai.impute(gappy, random_state=seed)]
         case "conditional":
             return list(ai.multiple_impute(gappy, M, random_state=seed))
+        case "declared":
+            return list(ai.multiple_impute(gappy, M, analysis=analysis, random_state=seed))
         case "m tables averaged":
             return [sum(ai.multiple_impute(gappy, M, random_state=seed)) / M]
         case "MIDA":
@@ -84,8 +86,8 @@ def interval_of(tables: list[pd.DataFrame], fit, term: str) -> dict[str, float]:
 
 
 def measure(study: str, method: str, replicate: int) -> dict[str, float]:
-    sample, fit, term, _ = STUDIES[study]
-    tables = tables_by(method, *sample(np.random.default_rng(replicate)), seed=replicate)
+    sample, fit, term, _, analysis = STUDIES[study]
+    tables = tables_by(method, *sample(np.random.default_rng(replicate)), replicate, analysis)
     return interval_of(tables, fit, term)
 
 
@@ -111,9 +113,17 @@ def summarise(
 
 
 def coverage() -> pd.DataFrame:
+    methods = "conditional", "before the gaps"
     return summarise(
-        [(study, method, 300) for study in STUDIES for method in ("conditional", "before the gaps")]
+        [(study, method, 300) for study in DESIGNED_ON | KEPT_ASIDE for method in methods]
     )
+
+
+def declared() -> pd.DataFrame:
+    """With `analysis=`, and on the faint interactions also without."""
+    studies = ["interaction", "marker", "subgroup", "large", "hinge", *FAINT]
+    plan = [(study, method, 300) for study in studies for method in ("declared", "before the gaps")]
+    return summarise(plan + [(study, "conditional", 300) for study in FAINT])
 
 
 def mice_coverage() -> pd.DataFrame:

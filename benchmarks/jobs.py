@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from zipfile import ZipFile
 
 import pandas as pd
+from energy import energy
 from joblib import Parallel, delayed, parallel_config
 from peers import PEERS
 from tables import complete_table, with_gaps
@@ -119,6 +120,8 @@ def scored_jobs(study: str, jobs: list[Job], limit: float, alone: bool = False) 
                 if filled.isna().any().any()
                 else ai.score(truth, gappy, tables).to_dict()
             )
+            if study == "draws" and row["status"] == "ok":
+                row["energy"] = energy(truth, tables)
         rows.append(row)
     return pd.DataFrame(rows)
 

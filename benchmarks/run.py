@@ -20,7 +20,7 @@ from jobs import HERE, RESULTS, Job, on_cluster, scored_jobs
 from rule_cost import rule_cost
 from scale import scale
 from serving import serving
-from tables import KEPT_ASIDE, SEVEN
+from tables import FRESH, KEPT_ASIDE, SEVEN
 
 PEERS = [
     "sklearn forests",
@@ -65,22 +65,23 @@ def missforest():
 
 
 def draws():
-    """mice-cart does not finish five imputations of credit in seven minutes, and is left out there."""
-    methods = ["conditional", "mice", "mice-cart", "miceforest"]
-    jobs = [Job(table, method, m=5) for table in [*SEVEN, *KEPT_ASIDE] for method in methods]
-    jobs.remove(Job("credit", "mice-cart", m=5))
-    return scored_jobs("draws", jobs, limit=1200)
+    methods = ["conditional", "mice", "mice-cart"]
+    return scored_jobs(
+        "draws", [Job(t, method, m=5) for t in FRESH for method in methods], limit=1200
+    )
 
 
 def twenty():
-    """A peer is stopped after 180 seconds, start-up included: a lower bound on its time."""
-    ours = [Job(table, "conditional", m=20) for table in SEVEN[::-1]]
-    peers = [
-        Job(table, peer, m=20) for table in SEVEN[::-1] for peer in ("mice-cart", "miceforest")
+    """Beside mice's default, each with the whole machine. The sampler never uses bfloat16."""
+    jobs = [Job(table, method, m=20) for table in FRESH for method in ("conditional", "mice")]
+    return scored_jobs("twenty", jobs, limit=1200, alone=True)
+
+
+def large_draws():
+    jobs = [
+        Job(table, "conditional", m=20) for table in ("spam", "letter", "credit", "200 columns")
     ]
-    return pd.concat(
-        [scored_jobs("twenty", ours, limit=1200), scored_jobs("twenty", peers, limit=180)]
-    )
+    return scored_jobs("large_draws", jobs, limit=1200, alone=True)
 
 
 def pbc_mice():
@@ -91,12 +92,14 @@ def pbc_mice():
 STUDIES = {
     "seven": seven,
     "twenty": twenty,
+    "large_draws": large_draws,
     "serving": serving,
     "stacking": paper_methods.stacking,
     "kept_aside": kept_aside,
     "missforest": missforest,
     "draws": draws,
     "coverage": intervals.coverage,
+    "declared": intervals.declared,
     "mice_coverage": intervals.mice_coverage,
     "shortcuts": intervals.shortcuts,
     "detection": detection,

@@ -11,7 +11,8 @@ from torch.utils._pytree import tree_leaves
 
 import avgcode_impute as ai
 from avgcode_impute.conditional.imputer import Conditional
-from avgcode_impute.conditional.masked_network import Link, MaskedTraining, Masking
+from avgcode_impute.conditional.masked_network import MaskedTraining, Masking
+from avgcode_impute.tables.gap_patterns import Link
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -48,9 +49,9 @@ def test_a_training_step_never_returns_to_the_host(make, table):
     step_without_values(model, imputer.codec_.encode(table)[0])
 
 
-def test_nor_does_that_for_draws_under_rules(table):
+def test_nor_does_that_with_linked_columns(table):
     imputer = ai.ConditionalImputer(effort=0.01).fit(table)
-    masking = Masking(imputer.model_.layout, [Link([0, 1], 2, 0.5)], at_least_one=True)
+    masking = Masking(imputer.model_.layout, [Link([0, 1], 2, 0.5)])
     training = MaskedTraining(imputer.model_.predictor, masking)
     step_without_values(training, imputer.codec_.encode(table)[0])
 

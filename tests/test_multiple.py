@@ -11,9 +11,7 @@ from pandas.testing import assert_frame_equal
 from test_contract import assert_only_gaps_filled, global_state
 
 import avgcode_impute as ai
-from avgcode_impute.conditional.masked_network import equal_weights
-from avgcode_impute.conditional.mixtures import Mixture
-from avgcode_impute.sampling import draws
+from avgcode_impute.sampling import sweeps
 
 
 @settings(max_examples=15, deadline=None, derandomize=True, database=None)
@@ -110,13 +108,18 @@ def test_intervals_hold():
 
 
 def test_intervals_fail_without_model_uncertainty(monkeypatch):
-    monkeypatch.setattr(draws, "bootstrap_weights", equal_weights)
+    def without_doubt(x, y, last, generator, doubt, draw=sweeps.draw_linear):
+        fit = draw(x, y, last, generator)
+        best = ((y[:, None] @ x.mT).double() @ fit.inverse).float()
+        return fit._replace(coefficients=best, variance=fit.residuals.var(1, keepdim=True))
+
+    monkeypatch.setattr(sweeps, "draw_linear", without_doubt)
     assert coverage().min() < 0.87
 
 
 def test_intervals_fail_without_residual_noise(monkeypatch):
     monkeypatch.setattr(
-        Mixture, "draw", lambda self, _: (self.log_weight.exp() * self.location).sum(0)
+        sweeps, "draw_values", lambda _, scale, __, mean, *rest: scale.inverse(mean[:, None])
     )
     assert coverage(10).min() < 0.5
 

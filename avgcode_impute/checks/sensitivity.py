@@ -68,7 +68,7 @@ def tipping_point(
     exponentiate, dfcom : as for `pool`
     """
     check_m(m, least=2)
-    if unknown := options.keys() - {*RULES, "kinds", "effort", "device", "progress"}:
+    if unknown := options.keys() - {*RULES, "kinds", "effort", "device", "progress", "analysis"}:
         raise TypeError(
             f"tipping_point has no option {min(unknown)!r}. It takes those of multiple_impute."
         )

@@ -278,5 +278,6 @@ def in_shell(cure: Option, column: Any) -> str:
         "gap": option("--gap", value),
         "decimal": "--decimal comma",
         "dates": "a spelling such as 2024-01-31",
+        "only_if": f"{option('--exclude', name)}, or the rule only_if in Python",
         "device": option("--device", value),
     }[cure.name]

@@ -39,9 +39,8 @@ def unit_precision(covariance: Tensor) -> tuple[Tensor, Tensor]:
 
 # %% ../../nbs/conditional/02_gaussian.ipynb #d5d4a115
 PRIOR_PAIRS = 3  # tuned: rows of no correlation that are added to each pair of features
-LEAST_VARIANCE = (
-    0.01  # tuned: in any direction, at the start; more if the pairs contradict each other
-)
+# tuned: in any direction, at the start; more if the pairs contradict each other
+LEAST_VARIANCE = 0.01
 SIMULATED_PER_ROUND = 180  # tuned: simulated rows, for each round of EM that is asked for
 STEPS_PER_ROUND = 5  # tuned: few, since each round goes on from the last one's solution
 MOST_RIDGE, LEAST_RIDGE = 0.3, 1e-5  # tuned; and a guard against singular matrices
@@ -64,9 +63,16 @@ def first_guess(rows: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def fit_gaussian(
-    rows: Tensor, weights: Tensor, generator: Generator, rounds: int
+    rows: Tensor,
+    weights: Tensor,
+    generator: Generator,
+    rounds: int,
+    start: tuple[Tensor, Tensor] | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """The mean and covariance of standardised (members, rows, features) with NaN gaps."""
+    """The mean and covariance of standardised (members, rows, features) with NaN gaps.
+
+    `start` is an earlier fit to go on from.
+    """
     members, count, width = rows.shape
     device, simulated = rows.device, max(SIMULATED_PER_ROUND * rounds, 2 * width, count // 2)
     patterns = torch.multinomial(weights[..., 0], simulated, replacement=True, generator=generator)
@@ -78,13 +84,13 @@ def fit_gaussian(
     ridge = min(MOST_RIDGE, LEAST_RIDGE + crowding / RIDGE_DIVISOR + 2 * crowding**3)
 
     identity = torch.eye(width, dtype=torch.float64, device=device).expand(members, -1, -1)
-    (mean, covariance), solved = first_guess(rows, weights), torch.zeros_like(missing)
+    (mean, covariance), solved = start or first_guess(rows, weights), torch.zeros_like(missing)
     rarest = float(rows.isfinite().float().mean(1).min())
     for _ in range(round(rounds * min(max(1, 0.5 / (rarest + EMPTIEST)), MOST_EXTRA_ROUNDS))):
         precision, factor = unit_precision(covariance)
         complete = noise @ torch.linalg.cholesky(covariance).float().mT
-        start = torch.cat([rows.nan_to_num() - mean, complete], 1).lerp(solved, missing)
-        solved = solve_gaps(precision, start * factor, missing, STEPS_PER_ROUND) / factor
+        begun = torch.cat([rows.nan_to_num() - mean, complete], 1).lerp(solved, missing)
+        solved = solve_gaps(precision, begun * factor, missing, STEPS_PER_ROUND) / factor
         filled, errors = solved[:, :count] + mean, (solved[:, count:] - complete).double()
         mean = (weights * filled).sum(1, keepdim=True)
         centred = ((filled - mean) * weights.sqrt()).double()
@@ -125,16 +131,9 @@ class Gaussian(nn.Module):
         ).items():
             self.register_buffer(name, torch.zeros(members, *shape))
 
-    def fit(
-        self,
-        wide: Tensor,
-        generator: Generator,
-        weights: Tensor | None = None,
-        rounds: int = ROUNDS,
-    ) -> None:
+    def fit(self, wide: Tensor, generator: Generator, rounds: int = ROUNDS) -> None:
         """Fit to rows in random order: of a long table, only the first are used."""
         layout, wide = self.layout, wide[:, : max(LEAST_ROWS, MOST_CELLS // len(self.features))]
-        weights = torch.ones_like(wide[..., :1]) if weights is None else weights[:, : wide.shape[1]]
         self.mean.copy_(wide.nanmean(1, keepdim=True).nan_to_num())
         blocks = torch.arange(layout.width, device=wide.device).split(layout.sizes)
         common = [
@@ -146,7 +145,7 @@ class Gaussian(nn.Module):
         centred, owner = (wide - self.mean)[..., self.features], layout.owner[self.features]
         spread = centred.square().nanmean(1, keepdim=True).nan_to_num().sqrt()
         spread = spread.maximum(LEAST_LEVEL_SPREAD * layout.one_hot[self.features] + 1e-9)
-        shares = weights / weights.sum(1, keepdim=True)
+        shares = torch.ones_like(wide[..., :1]) / wide.shape[1]
         mean, covariance = fit_gaussian(centred / spread, shares, generator, rounds)
         doubt = PRIOR_ROWS / wide.shape[1] * layout.one_hot[self.features] / spread.square()
         covariance = covariance + doubt[:, 0].diag_embed()

@@ -16,18 +16,20 @@ import torch
 from scipy.optimize import nnls
 from torch import Generator, Tensor, nn
 
-from .masked_network import Link, MaskedTraining, Masking, Predictor
+from .masked_network import MaskedTraining, Masking, Predictor
 from .plan import MAX_ROWS, plan
 from .prototypes import Prototypes, moments
-from .warp import Warp
+from .warp import FEW, PAST_RANGE, Warp, piled_ends
 from ..estimator import Imputer
 from ..nn.layout import Layout
 from ..nn.training import Model, Schedule, Split, hold_out, train_on
+from ..tables.gap_patterns import Link, with_found_links
 
 # %% auto #0
 __all__ = ['WILD', 'RIDGE_DIVISOR', 'BORROWED_CELLS', 'LEAST_WEIGHT', 'CAUTION', 'FIRST_PROTOTYPES', 'ANSWER_STEPS',
-           'PROTOTYPE_ROWS', 'EM_ROWS', 'EM_ROWS_EACH', 'EM_ROUNDS', 'error_products', 'best_weights', 'blend_weights',
-           'views', 'completed', 'linear_answer', 'warped_sample', 'Conditional', 'ConditionalImputer']
+           'PROTOTYPE_ROWS', 'EM_ROWS', 'EM_ROWS_EACH', 'EM_ROUNDS', 'PAST_SHARE', 'PAST_GAPS', 'error_products',
+           'best_weights', 'blend_weights', 'views', 'completed', 'linear_answer', 'warped_sample', 'line_of',
+           'open_ends', 'extrapolated', 'Conditional', 'ConditionalImputer']
 
 # %% ../../nbs/conditional/07_imputer.ipynb #7d8508fa
 WILD = 25  # tuned: a cell counts at most as five typical errors
@@ -69,11 +71,8 @@ def blend_weights(errors: Tensor, layout: Layout) -> Tensor:
 FIRST_PROTOTYPES = 3  # derived: they come after the mean, the Gaussian and the network
 ANSWER_STEPS = 20  # tuned: of conjugate gradients, where the Gaussian's answer is final
 PROTOTYPE_ROWS = 20_000  # time: the rows that prototypes see at all
-EM_ROWS, EM_ROWS_EACH, EM_ROUNDS = (
-    4000,
-    20,
-    6,
-)  # time: and those of the first rounds, or so many each
+# time: and those of the first rounds, or so many each
+EM_ROWS, EM_ROWS_EACH, EM_ROUNDS = 4000, 20, 6
 
 
 def views(warp: Warp, z: Tensor) -> tuple[Tensor, Tensor]:
@@ -103,12 +102,49 @@ def warped_sample(warp: Warp, values: Tensor, generator: Generator) -> Tensor:
     z: Tensor = warp(values[sample])
     return z
 
+# %% ../../nbs/conditional/07_imputer.ipynb #2aa52ada
+# judgement: of a column's gaps; at random, about none would be past it
+PAST_SHARE, PAST_GAPS = 0.1, 3
+
+
+def line_of(predictor: Predictor, z: Tensor) -> tuple[Tensor, Tensor]:
+    """The Gaussian's (rows, columns) means, and (2, rows, columns) how many sd past each end they are."""
+    mean = predictor.layout.per_column(
+        predictor.gaussian(predictor.layout.widen(z), ANSWER_STEPS)
+    ).mean(0)
+    sd, (low, high) = (
+        predictor.gaussian.log_scale(z.isfinite()).mean(0).exp(),
+        predictor.warp.centres[:, [0, -1]].T,
+    )
+    return mean.clamp(low - PAST_RANGE, high + PAST_RANGE), torch.stack(
+        [low - mean, mean - high]
+    ) / sd
+
+
+def open_ends(predictor: Predictor, z: Tensor) -> Tensor:
+    gaps = z[0].isnan() & ~predictor.layout.categorical
+    past = ((line_of(predictor, z)[1] > 0) & gaps).sum(1)
+    ends = past >= (PAST_SHARE * gaps.sum(0)).clamp(min=PAST_GAPS)
+    for column in ends.any(0).nonzero()[:, 0].tolist():
+        counts = z[0, ~gaps[:, column], column].unique(return_counts=True)[1].cpu().numpy()
+        ends[:, column] &= ~ends.new_tensor(piled_ends(counts)) & (len(counts) > FEW)
+    return ends
+
+
+def extrapolated(predictor: Predictor, z: Tensor, estimates: Tensor, ends: Tensor) -> Tensor:
+    if not ends.any():
+        return estimates
+    mean, past = line_of(predictor, z)
+    weight = (2 * torch.special.ndtr(past) * ends[:, None]).amax(0).clamp(max=1)
+    return estimates.lerp(predictor.warp.restore(mean).float(), weight).where(weight > 0, estimates)
+
 # %% ../../nbs/conditional/07_imputer.ipynb #43cd4d34
 class Conditional(Model):
     """The mean, the Gaussian, the network and the prototypes, and their blend."""
 
     blend: Tensor  # (experts, columns)
     typical: Tensor  # each feature's mean
+    open_ends: Tensor  # (2, columns): whether fills may pass the lowest value, and the highest
 
     def __init__(
         self,
@@ -131,6 +167,7 @@ class Conditional(Model):
         self.register_buffer(
             "blend", torch.ones(FIRST_PROTOTYPES + len(prototypes), layout.columns)
         )
+        self.register_buffer("open_ends", torch.zeros(2, layout.columns, dtype=torch.bool))
         self.register_buffer("typical", torch.zeros(members, 1, layout.width))
 
     def fit(
@@ -138,9 +175,14 @@ class Conditional(Model):
     ) -> pd.DataFrame:
         z = warped_sample(self.predictor.warp, values, generator).expand(self.members, -1, -1)
         split = hold_out(z, schedule.held_out, generator)
-        training = MaskedTraining(self.predictor, Masking(self.layout, self.links))
+        training = MaskedTraining(
+            self.predictor, Masking(self.layout, with_found_links(values.cpu(), self.links))
+        )
         history = train_on(training, split, schedule, generator, progress)
         self.fit_blend(split, generator)
+        self.open_ends = open_ends(
+            self.predictor, z[:, : self.layout.rows_that_fit(PROTOTYPE_ROWS)]
+        )
         return history
 
     @torch.no_grad()
@@ -163,6 +205,10 @@ class Conditional(Model):
         for prototypes, weights in zip(self.prototypes, self.blend[FIRST_PROTOTYPES:], strict=True):
             if weights.any():
                 prototypes.update(*parts)
+                if (
+                    prototypes.count == 1
+                ):  # its regression may be exact, and must follow the new centre
+                    prototypes.fit_local(*parts, generator)
 
     def answers(self, z: Tensor) -> Tensor:
         """(experts, members, rows, width) estimates. An expert without weight is not asked."""
@@ -182,8 +228,9 @@ class Conditional(Model):
         return answers.clamp_(low, high + self.layout.one_hot)
 
     def estimate(self, values: Tensor, seed: int) -> Tensor:
-        answers = self.answers(self.predictor.warp(values).expand(self.members, -1, -1)).mean(1)
-        return self.layout.narrow((answers * self.blend[:, None, self.layout.owner]).sum(0))
+        z = self.predictor.warp(values).expand(self.members, -1, -1)
+        blended = (self.answers(z).mean(1) * self.blend[:, None, self.layout.owner]).sum(0)
+        return extrapolated(self.predictor, z, self.layout.narrow(blended), self.open_ends)
 
 # %% ../../nbs/conditional/07_imputer.ipynb #1efea18d
 @dataclass(kw_only=True, repr=False, eq=False)

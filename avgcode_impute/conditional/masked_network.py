@@ -5,7 +5,7 @@
 # %% ../../nbs/conditional/04_masked_network.ipynb #1dd973d2
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -19,11 +19,12 @@ from ..nn.layout import Layout
 from ..nn.muon import Muon, fast_dtype
 from ..nn.networks import Linear, dropout
 from ..nn.training import Model, Optimiser
+from ..tables.gap_patterns import Link
 
 # %% auto #0
 __all__ = ['LEAST_HIDDEN', 'HIDDEN_RANGE', 'MOST_HIDDEN', 'LEAST_APPETITE', 'BLOCKS', 'EXPANSION', 'BLOCK_GAIN', 'THRESHOLDS',
-           'STEEPNESS', 'INPUT_RANGE', 'LEVEL_FLOOR', 'LEAST_CHANCE', 'GAUSSIAN_ROWS', 'CELLS_AT_ONCE', 'hide', 'Link',
-           'Masking', 'Body', 'Prediction', 'Predictor', 'surprise', 'equal_weights', 'MaskedTraining']
+           'STEEPNESS', 'INPUT_RANGE', 'LEVEL_FLOOR', 'LEAST_CHANCE', 'GAUSSIAN_ROWS', 'CELLS_AT_ONCE', 'hide',
+           'Masking', 'Body', 'Prediction', 'Predictor', 'surprise', 'MaskedTraining']
 
 # %% ../../nbs/conditional/04_masked_network.ipynb #1be502f8
 LEAST_HIDDEN, HIDDEN_RANGE = 0.05, 0.45  # tuned: the share of a row's cells that are hidden
@@ -40,43 +41,25 @@ def hide(observed: Tensor, appetite: Tensor, generator: Generator) -> Tensor:
     return observed & (noise[..., 1:] < (rate * appetite).clamp(max=MOST_HIDDEN))
 
 # %% ../../nbs/conditional/04_masked_network.ipynb #55723138
-class Link(NamedTuple):
-    """Where one of the `sources` has a gap, `column` loses its value too with this `chance`."""
-
-    sources: list[int]
-    column: int
-    chance: float
-
-
 class Masking(nn.Module):
     """Chooses the cells that a training step hides."""
 
     appetite: Tensor
 
-    def __init__(
-        self, layout: Layout, links: Sequence[Link] = (), at_least_one: bool = False
-    ) -> None:
+    def __init__(self, layout: Layout, links: Sequence[Link] = ()) -> None:
         super().__init__()
-        self.links, self.at_least_one = links, at_least_one
+        self.links = links
         self.register_buffer("appetite", torch.ones(layout.columns, device=layout.owner.device))
 
     def fit(self, values: Tensor) -> None:
         gaps = values.isnan().float().mean(1, keepdim=True) + LEAST_APPETITE
         self.appetite = gaps / gaps.mean(2, keepdim=True)
 
-    def choose(self, observed: Tensor, generator: Generator) -> Tensor:
-        if not self.at_least_one:
-            return hide(observed, self.appetite, generator)
-        race = torch.rand(observed.shape, generator=generator, device=observed.device).log()
-        race = (race / self.appetite).masked_fill(~observed, -torch.inf)
-        others = hide(observed, self.appetite * max(0, 1 - 2 / observed.shape[2]), generator)
-        return others | (observed & (race == race.amax(2, keepdim=True)))
-
     def forward(self, z: Tensor, generator: Generator) -> Tensor:
         eligible = ~z.isnan()  # a linked column's gaps must not sway which others are hidden
         for _, column, _ in self.links:
             eligible[..., column] = True
-        hidden = self.choose(eligible, generator)
+        hidden = hide(eligible, self.appetite, generator)
         for sources, column, chance in self.links:
             unknown = torch.stack([hidden[..., source] for source in sources]).any(0)
             lost = z.new_empty(z.shape[:2]).uniform_(generator=generator) < chance
@@ -161,9 +144,9 @@ class Predictor(nn.Module):
         self.body = Body(members, inputs, width, sum(self.sizes), dropout, generator)
         self.register_buffer("thresholds", torch.tensor(THRESHOLDS)[:, None], persistent=False)
 
-    def fit_gaussian(self, z: Tensor, generator: Generator, weights: Tensor | None = None) -> None:
+    def fit_gaussian(self, z: Tensor, generator: Generator) -> None:
         first = z[:, : self.layout.rows_that_fit(GAUSSIAN_ROWS)]
-        self.gaussian.fit(self.layout.widen(first), generator, weights)
+        self.gaussian.fit(self.layout.widen(first), generator)
 
     def inputs(self, filled: Tensor, observed: Tensor, bins: Tensor) -> Tensor:
         steps = (self.warp.ranks.take(bins)[..., None, :] - self.thresholds).mul_(STEEPNESS).tanh_()
@@ -222,10 +205,6 @@ def surprise(
     return -total
 
 # %% ../../nbs/conditional/04_masked_network.ipynb #18b23d76
-def equal_weights(z: Tensor, generator: Generator) -> Tensor:
-    return torch.ones_like(z[..., :1])
-
-
 class MaskedTraining(Model):
     """The task that a `Predictor` is trained on. It takes warped values."""
 
@@ -233,22 +212,17 @@ class MaskedTraining(Model):
         self,
         predictor: Predictor,
         masking: Masking,
-        weigh: Callable[[Tensor, Generator], Tensor] = equal_weights,
     ) -> None:
         super().__init__(predictor.layout, predictor.members)
-        self.predictor, self.masking, self.weigh = predictor, masking, weigh
+        self.predictor, self.masking = predictor, masking
 
     def prepare(self, values: Tensor, generator: Generator) -> Tensor:
-        weights = self.weigh(values, generator)
-        self.predictor.fit_gaussian(values, generator, weights)
+        self.predictor.fit_gaussian(values, generator)
         self.masking.fit(values)
-        return torch.cat([values, weights], dim=2)
+        return values
 
     def loss(self, batch: Tensor, generator: Generator) -> Tensor:
-        z, weights = batch[..., :-1].contiguous(), batch[..., -1]
-        return (surprise(self.predictor, z, self.masking(z, generator), generator) * weights).mean(
-            1
-        )
+        return surprise(self.predictor, batch, self.masking(batch, generator), generator).mean(1)
 
     def held_out_error(self, visible: Tensor, hidden: Tensor) -> Tensor:
         scored = ~hidden.isnan()

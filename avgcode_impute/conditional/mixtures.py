@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import torch
-from torch import Generator, Tensor
+from torch import Tensor
 from torch.special import log_ndtr
 
 # %% auto #0
@@ -45,21 +45,11 @@ class Mixture(NamedTuple):
         means = points[:, 0] + twice_beyond.mul_(points.diff()).sum(2) / 2
         return (self.log_weight.exp() * means).sum(0)
 
-    def draw(self, generator: Generator) -> Tensor:
-        """One value per cell: pick a component, then draw from it."""
-        pick = torch.empty_like(self.location[0]).uniform_(generator=generator)
-        noise = torch.empty_like(pick).normal_(generator=generator)
-        chosen = (self.log_weight.exp().cumsum(0)[:-1] < pick).sum(0, keepdim=True)
-        return (self.location + noise / self.sharpness).gather(0, chosen)[0]
-
 # %% ../../nbs/conditional/03_mixtures.ipynb #73865457
-NARROWING = (
-    0.09  # derived: -log(1 - 1/6) / 2, since components set apart take a sixth of the variance
-)
-LOG_SHARPNESS = (
-    -5,
-    5.5,
-)  # guard: a component's scale stays between 0.004 and 150 standard deviations
+# derived: -log(1 - 1/6) / 2, since components set apart take a sixth of the variance
+NARROWING = 0.09
+# guard: a component's scale stays between 0.004 and 150 standard deviations
+LOG_SHARPNESS = -5, 5.5
 
 
 def corrected(outputs: Tensor, mean: Tensor, log_sd: Tensor) -> Mixture:

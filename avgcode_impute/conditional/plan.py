@@ -21,7 +21,7 @@ __all__ = ['MAX_ROWS', 'EFFORTS', 'WIDTH_PER_ROOT', 'WIDTHS', 'WIDTHS_WITH_EFFOR
            'FEATURES_PER_COLUMN', 'PAIRS_PER_COLUMN', 'STEPS_BEFORE_BATCH', 'RATE', 'CHECKS', 'PATIENCE', 'DROPOUT',
            'DROPOUT_UNDER_ROWS', 'MOST_MEMBERS', 'MEMBERS_TIMES_ROOT', 'MEMBERS_TIMES_COLUMNS', 'SETS',
            'PROTOTYPE_FEATURES', 'PROTOTYPES_PER_FEATURE', 'USUAL_MOST', 'COUNTS', 'MOST_EFFORT', 'USUAL_STARTS',
-           'MOST_STARTS', 'ONE_SET_FROM', 'clip', 'plan_network', 'plan_prototypes', 'plan']
+           'MOST_STARTS', 'ONE_SET_FROM', 'clip', 'check_effort', 'plan_network', 'plan_prototypes', 'plan']
 
 # %% ../../nbs/conditional/06_plan.ipynb #c5fc21fc
 MAX_ROWS = 200_000  # time: a longer table is fitted on a random sample of this many rows
@@ -50,9 +50,13 @@ def clip(value: float, low: int, high: int, step: int = 1) -> int:
     return min(max(round(value / step) * step, low), high)
 
 
+def check_effort(effort: float) -> None:
+    check_scalar(effort, "effort", Real, min_val=EFFORTS[0], max_val=EFFORTS[1])
+
+
 def plan_network(rows: int, layout: Layout, effort: float) -> tuple[dict[str, Any], Schedule]:
     """The network's settings and schedule for a table of this shape."""
-    check_scalar(effort, "effort", Real, min_val=EFFORTS[0], max_val=EFFORTS[1])
+    check_effort(effort)
     columns, pairs = layout.columns, feature_count(layout) ** 2
     width = clip(WIDTH_PER_ROOT * (rows * columns) ** (1 / 3), *WIDTHS)
     width = clip(width * effort**WIDTH_POWER, *WIDTHS_WITH_EFFORT, WIDTH_STEP)
@@ -68,10 +72,8 @@ def plan_network(rows: int, layout: Layout, effort: float) -> tuple[dict[str, An
 
 # %% ../../nbs/conditional/06_plan.ipynb #33f53cbb
 MOST_MEMBERS = 3  # tuned
-MEMBERS_TIMES_ROOT, MEMBERS_TIMES_COLUMNS = (
-    110,
-    400,
-)  # time: one member from 5,400 rows or 270 columns
+# time: one member from 5,400 rows or 270 columns
+MEMBERS_TIMES_ROOT, MEMBERS_TIMES_COLUMNS = 110, 400
 
 SETS = (4, 1), (12, 1 / 4), (36, 1 / 16)  # tuned: rows per prototype, and the share of the most
 PROTOTYPE_FEATURES = 100_000  # time: prototypes times features, in a set

@@ -15,8 +15,9 @@ from ..nn.layout import Layout
 
 # %% auto #0
 __all__ = ['POWERS', 'COMPARED_QUANTILES', 'OFFSET', 'HEAD_START', 'HEAD_START_IF_POSITIVE', 'REACH', 'ROWS_PER_ERROR',
-           'QUARTILES_NEED', 'QUANTILE_POINTS', 'EVEN_POINTS', 'POINTS', 'FEW', 'HOLE', 'OPEN', 'PADDING', 'FARTHEST',
-           'bend', 'unbend', 'choose_warp', 'fences', 'support', 'fit_column', 'Warp']
+           'QUARTILES_NEED', 'LEAST_GROUP', 'CORNER', 'COMPARED_ROWS', 'QUANTILE_POINTS', 'EVEN_POINTS', 'POINTS',
+           'FEW', 'PILE', 'PAST_RANGE', 'HOLE', 'OPEN', 'PADDING', 'FARTHEST', 'bend', 'unbend', 'choose_warp',
+           'fences', 'explained', 'support', 'piled_ends', 'fit_column', 'Warp']
 
 # %% ../../nbs/conditional/01_warp.ipynb #e01aa3fe
 POWERS = np.array([1, 0.75, 0.5, 0.375, 0.25, 0.125, 0.01])  # from a line to nearly the logarithm
@@ -34,7 +35,9 @@ def unbend(warped: Tensor, power: Tensor | float) -> Tensor:
     return warped.sign() * ((power * warped.abs()).log1p() / power).expm1()
 
 
-def choose_warp(ordered: NDArray[np.float64], zero: float) -> tuple[float, float]:
+def choose_warp(
+    ordered: NDArray[np.float64], zero: float, most_offset: float = np.inf
+) -> tuple[float, float]:
     """The offset and power that make a sorted column look most normal."""
     distinct = np.unique(ordered)
     if len(distinct) <= 2:
@@ -42,7 +45,7 @@ def choose_warp(ordered: NDArray[np.float64], zero: float) -> tuple[float, float
     count = min(len(ordered), COMPARED_QUANTILES)
     shares = (np.arange(count) + 0.5) / count
     quantiles, normal = ordered[(shares * len(ordered)).astype(int)], ndtri(shares)
-    offset = OFFSET * np.subtract(*np.quantile(distinct, [0.75, 0.25]))
+    offset = min(most_offset, OFFSET * np.subtract(*np.quantile(distinct, [0.75, 0.25])))
     warped = bend(torch.tensor((quantiles - zero) / offset), torch.tensor(POWERS[:, None])).numpy()
     warped -= warped.mean(axis=1, keepdims=True)
     fit = warped @ normal / (np.linalg.norm(warped, axis=1) * np.linalg.norm(normal) + 1e-300)
@@ -64,10 +67,37 @@ def fences(warped: NDArray[np.float64]) -> tuple[float, float]:
     reach, margin = REACH * (upper - lower), upper - lower
     return min(lower - reach, warped[rare] - margin), max(upper + reach, warped[-1 - rare] + margin)
 
+# %% ../../nbs/conditional/01_warp.ipynb #b594355c
+LEAST_GROUP = 4  # derived: fewer rows could share a corner by chance in a table of ordinary size
+CORNER = 3  # judgement: a corner holds at most so many times the fenced rows
+COMPARED_ROWS = 20_000  # time
+
+
+def explained(
+    column: NDArray[np.float64], fenced: NDArray[np.bool_], others: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Those of a column's `fenced` values that one of the (rows, columns) `others` accounts for."""
+    extremes, share = column[fenced], fenced.sum() / np.isfinite(column).sum()
+    for other in others.T if len(np.unique(extremes)) >= LEAST_GROUP else ():
+        ordered = np.sort(other[:: 1 + len(other) // COMPARED_ROWS])
+        ordered, theirs = ordered[np.isfinite(ordered)], other[fenced]
+        below, up_to = (
+            np.searchsorted(ordered, theirs, side) / max(len(ordered), 1)
+            for side in ("left", "right")
+        )
+        same = np.where(theirs == np.nanmedian([*theirs, 0]), up_to - below, 1)
+        for corner in up_to, 1 - below, same:
+            within = np.isfinite(theirs) & (corner <= CORNER * share)
+            if within.sum() >= max(LEAST_GROUP, np.isfinite(theirs).sum() / 2):
+                return np.asarray(extremes[within])
+    return extremes[:0]
+
 # %% ../../nbs/conditional/01_warp.ipynb #5885a365
 QUANTILE_POINTS, EVEN_POINTS = 96, 32  # time: a mean costs one normal integral for each
 POINTS = QUANTILE_POINTS + EVEN_POINTS
 FEW = 20  # judgement: a column of so few values holds no others
+PILE = 3  # judgement: so many ties at an end, and half as many as beside it, make it a scale's end
+PAST_RANGE = 4  # guard: the standard deviations by which a fill may pass the observed range
 HOLE = 0.53  # derived: just over half a spacing, so that rounding decides no tie
 OPEN = 1e3  # guard: the outer edges, which stand for infinity
 PADDING = 1e-3  # guard: the count that an empty bin gets, so that ranks are finite
@@ -86,13 +116,23 @@ def support(z: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.sort(np.r_[points, even[lonely]])
 
 
-def fit_column(values: NDArray[np.float64], zero: float) -> dict[str, NDArray[np.float64]]:
-    """Everything that `Warp` keeps about one numeric column."""
+def piled_ends(counts: NDArray[np.int64]) -> list[bool]:
+    """From the counts of a column's sorted values: whether they pile up at the lowest, and the highest."""
+    return [bool(side[0] >= max(PILE, side[:2][-1] / 2)) for side in (counts, counts[::-1])]
+
+
+def fit_column(
+    values: NDArray[np.float64], zero: float, real: NDArray[np.float64]
+) -> dict[str, NDArray[np.float64]]:
+    """Everything that `Warp` keeps about one numeric column. The `real` values are no errors."""
     ordered = np.sort(values[~np.isnan(values)])
     offset, power = choose_warp(ordered, zero)
     zero = zero if power < 1 else 0.0  # a straight line needs no origin, and a far one costs digits
     warped = bend(torch.tensor((ordered - zero) / offset), power).numpy()
     low, high = fences(warped)
+    if len(real):  # the fences move out past them, by the spread that they have among themselves
+        spared = warped[np.isin(ordered, real)]
+        low, high = min(low, spared[0] - np.ptp(spared)), max(high, spared[-1] + np.ptp(spared))
     kept = (warped >= low) & (warped <= high)
     warped, ordered = warped[kept], ordered[kept]
     mean, sd = warped.mean(), warped.std() if warped[0] < warped[-1] else 1.0
@@ -134,12 +174,26 @@ class Warp(nn.Module):
         self.register_buffer("atoms", torch.zeros(layout.columns, POINTS, dtype=torch.bool))
 
     def fit(self, values: Tensor) -> None:
-        for index, column in enumerate(values.cpu().numpy().T):
-            if not self.layout.levels[index]:
-                for name, row in fit_column(column, self.layout.zeros[index]).items():
-                    buffer = self.get_buffer(name)
-                    padded = np.r_[row, np.full(buffer.shape[1] - len(row), row[-1])]
-                    buffer[index] = torch.from_numpy(padded)
+        table = values.cpu().numpy()
+        for index in np.flatnonzero(np.array(self.layout.levels) == 0).tolist():
+            self.fit_one(index, table[:, index], np.zeros(0))
+        sound = np.where(self(values).isfinite().cpu().numpy(), table, np.nan)
+        errors = np.isnan(sound) & np.isfinite(table)
+        for index in np.flatnonzero(errors.sum(0) >= LEAST_GROUP).tolist():
+            high = table[:, index] > np.nanmedian(table[:, index])
+            groups = [
+                explained(table[:, index], errors[:, index] & side, np.delete(sound, index, 1))
+                for side in (high, ~high)
+            ]
+            if len(real := np.concatenate(groups)):
+                self.fit_one(index, table[:, index], real)
+
+    def fit_one(self, index: int, column: NDArray[np.float64], real: NDArray[np.float64]) -> None:
+        for name, row in fit_column(column, self.layout.zeros[index], real).items():
+            buffer = self.get_buffer(name)
+            buffer[index] = torch.from_numpy(
+                np.r_[row, np.full(buffer.shape[1] - len(row), row[-1])]
+            )
 
     def standardise(self, values: Tensor, columns: Tensor | int | slice = slice(None)) -> Tensor:
         zero, offset, power, mean, sd, _, _ = self.shape[columns].unbind(-1)
@@ -161,12 +215,6 @@ class Warp(nn.Module):
         columns = z.nan_to_num().clamp_(max=OPEN - 1).flatten(0, -2).T.contiguous()
         found = torch.searchsorted(self.edges[:, 1:].contiguous(), columns).T.reshape(z.shape)
         return found + POINTS * torch.arange(z.shape[-1], device=z.device)
-
-    def snap(self, drawn: Tensor, columns: Tensor) -> Tensor:
-        """Draws for the given numeric columns, moved inside the range seen at fit and onto atoms."""
-        bins = (self.edges[columns, 1:] < drawn[..., None]).sum(-1) + POINTS * columns
-        inside = drawn.clamp(self.centres[columns, 0], self.centres[columns, -1])
-        return self.centres.take(bins).where(self.atoms.take(bins), inside)
 
     def unwarp(self, z: Tensor, bins: Tensor) -> Tensor:
         """The scaled values of warped ones, inside the range seen at fit and snapped to atoms."""

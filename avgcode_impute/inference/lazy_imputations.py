@@ -13,10 +13,13 @@ import pandas as pd
 import torch
 
 from .imputations import Analysable, numbered
-from ..sampling.draws import Ensemble, Members, draw_gaps
-from ..sampling.truncation import Gaps
-from ..support.runtime import find_device
+from ..rules.analysis import read_analyses
+from ..sampling.encoding import Gaps
+from ..sampling.sampler import Sampler, complete
+from ..sampling.sweeps import Chains
+from ..support.runtime import threads_by_hand
 from ..tables.codec import Codec, describe_table, warn_of_gaps_left
+from ..tables.gap_patterns import warn_of_patterns
 from ..tables.partitions import map_lazily, sample_of
 
 # %% auto #0
@@ -24,20 +27,19 @@ __all__ = ['draw_partition', 'LazyImputations', 'draw_lazily']
 
 # %% ../../nbs/inference/04_lazy_imputations.ipynb #898ccd03
 def draw_partition(
-    model: tuple[Codec, Members, int], part: pd.DataFrame, number: int
+    model: tuple[Codec, Chains, int], part: pd.DataFrame, number: int
 ) -> pd.DataFrame:
-    codec, members, seed = model
+    codec, chain, seed = model
     values, missing = codec.encode(part)
     if not missing.any():
         return part
     contents = part.astype({name: str for name, dtype in part.dtypes.items() if dtype.kind == "O"})
     order = torch.tensor(pd.util.hash_pandas_object(contents, index=False).to_numpy().argsort())
-    drawn = values[order]
-    layout = members.predictor.layout
-    gaps = Gaps(drawn.to(layout.owner.device), layout)
     own_seed = int(np.random.default_rng([seed, number]).integers(2**62))
-    drawn.T[gaps.wanted.T.cpu()] = draw_gaps(members, gaps, gaps.values[None], own_seed)[0]
-    return codec.decode(part, drawn[order.argsort()].T[torch.from_numpy(missing.T)], missing)
+    gappy = order[torch.from_numpy(missing.any(axis=1))[order]]
+    for rows, state in complete([chain], Gaps(values, codec.layout()), gappy, own_seed):
+        values[rows] = state.values[0].T
+    return codec.decode(part, values.T[torch.from_numpy(missing.T)], missing)
 
 # %% ../../nbs/inference/04_lazy_imputations.ipynb #7ff29b51
 class LazyImputations(Analysable):
@@ -80,17 +82,20 @@ class LazyImputations(Analysable):
 
 
 def draw_lazily(
-    table: Any, m: int, kinds: Any, seed: int, effort: float, device: str, progress: bool
+    table: Any, m: int, kinds: Any, seed: int, effort: float, progress: bool, analysis: Any = None
 ) -> LazyImputations:
-    """Fit m members on a sample now, and leave the drawing for later."""
-    found, sample = find_device(device), sample_of(table, kinds, seed)
+    """Fit m chains on a sample now, and leave the drawing for later."""
+    sample = sample_of(table, kinds, seed)
     codec = Codec(describe_table(sample, kinds))
     values, missing = codec.encode(sample)
+    gaps = Gaps(values, codec.layout(), analyses=read_analyses(analysis, codec, values))
     warn_of_gaps_left(codec.columns, sample)
+    warn_of_patterns(codec, values)
     if not missing.any():  # the sample shows a gap of every column that has one
         return LazyImputations(table, [table] * m, had_gaps=False)
-    ensemble = Ensemble(Gaps(values.to(found), codec.layout()), effort, seed, progress)
-    models = ensemble.map(lambda members, _, own_seed: (codec, members, own_seed), m, most=1)
+    with threads_by_hand():
+        states = Sampler(gaps, effort, seed).fit(m, progress, most=1)
+        models = [(codec, state.chains, seed + number) for number, state in enumerate(states)]
     return LazyImputations(
         table, [map_lazily(table, draw_partition, model) for model in models], had_gaps=True
     )

@@ -5,22 +5,21 @@
 # %% ../../nbs/inference/05_multiple.ipynb #7bfcd61d
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 from sklearn.utils import check_scalar
 from torch import Tensor
 
 from .imputations import finished
 from .lazy_imputations import draw_lazily
-from ..rules.applying import gaps_under, links_under
+from ..rules.applying import gaps_under
 from ..rules.reading import Formula, Rules, dask_kinds
-from ..sampling.draws import Ensemble
-from ..support.runtime import draw_seed, find_device, one_thread
+from ..sampling.sampler import draw
+from ..support.runtime import draw_seed, find_device
 from ..tables.inputs import as_table
 from ..tables.partitions import is_dask
 
@@ -29,24 +28,18 @@ __all__ = ['draw_under', 'check_m', 'multiple_impute']
 
 # %% ../../nbs/inference/05_multiple.ipynb #b32f0792
 def draw_under(
-    rules: Rules, m: int, seed: int, effort: float = 1.0, device: str = "cpu", progress: bool = True
+    rules: Rules,
+    m: int,
+    seed: int,
+    effort: float = 1.0,
+    device: str = "cpu",
+    progress: bool = True,
+    analysis: Any = None,
 ) -> tuple[NDArray[np.bool_], Tensor]:
     """The cells that the rules leave to the model, and its (m, cells) draws for them."""
-    gaps = gaps_under(rules, find_device(device), seed)
-    if gaps.censored and gaps.beyond.equal(gaps.wanted):  # nothing is left for the network
-        generator = torch.Generator(gaps.values.device).manual_seed(seed + 1)
-        sizes = [
-            len(group) for group in torch.arange(m).split(max(1, 2**20 // gaps.values.numel()))
-        ]
-        with one_thread():
-            draws = torch.cat(
-                [gaps.evidence(size, generator).mT[:, gaps.wanted.T] for size in sizes]
-            )
-    elif gaps.wanted.any():
-        draws = Ensemble(gaps, effort, seed, progress, links_under(rules)).draw(m)
-    else:
-        draws = gaps.values.new_empty(m, 0)
-    return gaps.wanted.cpu().numpy(), draws.cpu()
+    find_device(device)
+    gaps, wanted = gaps_under(rules, analysis)
+    return wanted.numpy(), draw(gaps, wanted, m, effort, seed, progress)
 
 
 def check_m(m: int, least: int = 1) -> None:
@@ -58,6 +51,7 @@ def multiple_impute(
     m: int = 20,
     *,
     random_state: Any = None,
+    analysis: str | Sequence[str] | None = None,
     bounds: Mapping[Any, tuple[Any, Any]] | None = None,
     shift: Mapping[Any, Any] | None = None,
     only_if: Mapping[Any, Formula] | None = None,
@@ -77,13 +71,16 @@ def multiple_impute(
     Parameters
     ----------
     m : the number of imputations; `advise_m` says whether it was enough
+    analysis : the formula of the model that you will fit, or several, whose terms the draws then keep:
+        "y ~ arm * x + bs(age, df=4)", or "Surv(time, died) ~ arm * x" for a Cox model
     bounds : where a column's gaps lie: {"crp": (0, 0.5)}. An end is a value, None or a Series.
     shift : a number or Series to add to a column's fills: {"score": -4}
     only_if : fill a column only where a condition holds: {"cigarettes": lambda t: t.smoker == "yes"}
     derived : compute a column's gaps: {"bmi": lambda t: t.weight / t.height**2}
     skip : columns, or a table of true and false, whose gaps stay empty
     exclude : columns that take no part in the model
-    random_state, kinds, effort, device, progress : as for `ConditionalImputer`
+    random_state, kinds, effort, progress : as for `ConditionalImputer`
+    device : checked, but draws are made on the processor's cores whichever is named
     """
     check_m(m)
     given = dict(
@@ -91,8 +88,9 @@ def multiple_impute(
     )
     seed = draw_seed(random_state)
     if is_dask(table):
+        find_device(device)
         return draw_lazily(
-            table, m, dask_kinds(table, kinds, given), seed, effort, device, progress
+            table, m, dask_kinds(table, kinds, given), seed, effort, progress, analysis
         )
     rules = Rules(as_table(table).copy(), kinds, **given)
-    return finished(rules, *draw_under(rules, m, seed, effort, device, progress), seed)
+    return finished(rules, *draw_under(rules, m, seed, effort, device, progress, analysis), seed)

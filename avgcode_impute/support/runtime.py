@@ -9,6 +9,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import numpy as np
@@ -21,7 +22,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # %% auto #0
-__all__ = ['Item', 'Result', 'one_thread', 'in_threads', 'draw_seed', 'find_device', 'progress_bar']
+__all__ = ['Item', 'Result', 'CORES', 'one_thread', 'threads_by_hand', 'in_threads', 'side_by_side', 'draw_seed', 'find_device',
+           'progress_bar']
 
 # %% ../../nbs/support/03_runtime.ipynb #bcc03d12
 @contextmanager
@@ -35,15 +37,34 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(before)
 
 
+CORES: ContextVar[int] = ContextVar("cores", default=0)
+
+
+@contextmanager
+def threads_by_hand() -> Iterator[None]:
+    """`one_thread`, but `in_threads` still has all the cores."""
+    token = CORES.set(torch.get_num_threads())
+    try:
+        with one_thread():
+            yield
+    finally:
+        CORES.reset(token)
+
+
 def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     """`work` on each item, in order, on as many one-thread workers as PyTorch may use cores."""
-    workers = min(torch.get_num_threads(), len(items))
+    workers = min(CORES.get() or torch.get_num_threads(), len(items))
     with one_thread():
         if workers <= 1:
             yield from map(work, items)
         else:
             with ThreadPoolExecutor(workers) as pool:
                 yield from pool.map(work, items)
+
+
+def side_by_side(*jobs: Callable[[], Any]) -> list[Any]:
+    """The results of some unlike jobs, each on a thread."""
+    return list(in_threads(lambda job: job(), jobs))
 
 
 def draw_seed(random_state: Any) -> int:

@@ -114,6 +114,8 @@ def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, Tensor
     if header["version"] == "1" and content.get("class") == "ConditionalImputer":
         parts = "warp.", "gaussian.", "body."
         tensors = {"predictor." * name.startswith(parts) + name: t for name, t in tensors.items()}
+        if "blend" in tensors:  # its fills stayed within the observed range
+            tensors["open_ends"] = torch.zeros(2, tensors["blend"].shape[1], dtype=torch.bool)
     return content, tensors
 
 # %% ../../nbs/support/02_saving.ipynb #b2693111

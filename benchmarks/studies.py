@@ -165,8 +165,10 @@ def logit(formula: str) -> Callable[[pd.DataFrame], Any]:
     return lambda table: smf.logit(formula, table).fit(disp=0)
 
 
-def cox(terms: str) -> Callable[[pd.DataFrame], Any]:
-    return lambda table: smf.phreg(f"time ~ {terms}", table, status=table.y.to_numpy()).fit()
+def cox(terms: str, **options: Any) -> Callable[[pd.DataFrame], Any]:
+    return lambda table: smf.phreg(f"time ~ {terms}", table, status=table.y.to_numpy()).fit(
+        **options
+    )
 
 
 def log_link(table: pd.DataFrame) -> Any:
@@ -222,7 +224,11 @@ FAINT = {
         logistic_interaction, logit("y ~ x * z"), "x:z", 0.4, "y ~ x * z"
     ),
     "Cox interaction": Study(
-        partial(survival, product=0.3), cox("x * z"), "x:z", 0.3, "Surv(time, y) ~ x * z"
+        partial(survival, product=0.3),
+        cox("x * z", method="bfgs"),  # statsmodels' Newton steps can overshoot here
+        "x:z",
+        0.3,
+        "Surv(time, y) ~ x * z",
     ),
 }
 STUDIES = DESIGNED_ON | KEPT_ASIDE | FAINT

@@ -411,6 +411,13 @@ def test_observed_cells_make_the_round_trip(rows, separator, encoding):
     assert all(not cell.strip(" \t\r\n\u2028.-") or cell.strip() == ".a" for cell in before[gaps])
 
 
+def test_the_librarys_warnings_speak_of_options(capsys):
+    rows = [["yes", str(n % 9)] if n % 2 else ["no", ""] for n in range(100)]
+    save(as_text([["smoker", "a day"], *rows]))
+    run(f"in.csv -o out.csv {QUICK}")
+    assert "say so with --exclude 'a day'" in capsys.readouterr().err
+
+
 def test_choices_are_the_librarys():
     assert tuple(api.METHODS) == METHODS and column_kinds.KINDS[:-1] == KINDS
 

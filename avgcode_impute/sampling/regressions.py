@@ -174,7 +174,7 @@ def draw_cox(x: Tensor, y: Tensor, last: Cox | None, generator: Generator) -> Co
         means, expected = at_risk(risk * x) / at_risk(risk), risk * hazard(risk)[:, None]
         curvature = (expected * x) @ x.mT - (events * means) @ means.mT
         step, root = newton((events - expected) @ x.mT - prior * best, curvature[:, None], prior)
-        best = best + step
+        best = best + step / ((step @ x).abs().amax(2, keepdim=True) / LONGEST_STEP).clamp(min=1)
     noise = torch.randn(*best.shape, 1, generator=generator, dtype=torch.float64)
     drawn = best + torch.linalg.solve_triangular(root.mT, noise, upper=True)[..., 0].float()
     return Cox(drawn, best, times, hazard(risk_of(drawn @ x)))

@@ -52,11 +52,11 @@ class Sampler:
 
     def completions(self, m: int, progress: bool = False) -> Iterator[tuple[Tensor, State]]:
         """Pieces of the table, each completed by all m chains in turn, and the numbers of their rows."""
+        rest = self.gaps.values.isnan().any(1).index_fill(0, self.sample, False).nonzero()[:, 0]
         groups = []
         for state in self.fit(m, progress):
-            groups.append(state.chains)
+            groups += [state.chains] if len(rest) else []
             yield self.sample, state
-        rest = self.gaps.values.isnan().any(1).index_fill(0, self.sample, False).nonzero()[:, 0]
         yield from complete(groups, self.gaps, rest, self.seed + 1 + m)
 
 
@@ -64,10 +64,10 @@ def complete(
     groups: list[Chains], gaps: Gaps, wanted: Tensor, seed: int
 ) -> Iterator[tuple[Tensor, State]]:
     """The same for rows that the chains were not fitted to."""
+    if not len(wanted):
+        return
     setup = groups[0].setup
-    for number, some in enumerate(
-        wanted.split(CHUNK_CELLS // len(setup.features.owner)) if len(wanted) else ()
-    ):
+    for number, some in enumerate(wanted.split(CHUNK_CELLS // len(setup.features.owner))):
         first = seed + number * (len(groups) + 1)
         rows = ready(setup, gaps.at(some), Generator().manual_seed(first))
         jobs = [

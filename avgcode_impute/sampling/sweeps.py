@@ -111,12 +111,13 @@ def refit(state: State, index: int) -> None:
     else:
         doubt = torch.zeros(x.shape[1])
         doubt[len(model.mains) :][: len(model.terms.chance)] = CHOICE_DOUBT
-        fits[index] = draw_linear(x, y, fits.get(index), generator, doubt)
+        fit = draw_linear(x, y, fits.get(index), generator, doubt)
         if index in state.setup.gappy:
             values = take(state.values[:, index], rows)
-            state.chains.noises[index] = fit_noise(
-                fits[index], x, values, variable.lumpy, generator
-            )
+            state.chains.noises[index] = fit_noise(fit, x, values, variable.lumpy, generator)
+        fits[index] = fit._replace(
+            fitted=torch.zeros(0), residuals=torch.zeros(0)
+        )  # they take room
 
 # %% ../../nbs/sampling/12_sweeps.ipynb #7ba88610
 def choose(scores: Tensor, generator: Generator) -> Tensor:

@@ -21,7 +21,7 @@ from ..support.runtime import in_threads, progress_bar, threads_by_hand
 __all__ = ['GROUP_CELLS', 'CHUNK_CELLS', 'MEAN_CHAINS', 'MEAN_SHARES', 'Sampler', 'complete', 'draw', 'bounded_means']
 
 # %% ../../nbs/sampling/13_sampler.ipynb #c4d7a3ef
-GROUP_CELLS = 2**20  # time: chains share their calls up to so many features, which take 4 MB
+GROUP_CELLS = 2**22  # time: chains share their calls up to so many features, which take 16 MB
 CHUNK_CELLS = 2**20  # memory: the features of the rows that are completed at once
 
 

@@ -55,7 +55,10 @@ class State:
     def design(self, index: int, rows: Tensor, declared: Tensor | None = None) -> Tensor:
         """A model's (chains, terms, rows). A category's has an axis for its classes after the first."""
         model = self.setup.models[index]
-        x = model.design(take(self.features, rows), self.chains.used[index])
+        if self.features.shape[1] > 2 * len(model.mains):  # copy as little as can be
+            x = take(model.design(self.features, self.chains.used[index]), rows)
+        else:
+            x = model.design(take(self.features, rows), self.chains.used[index])
         if model.analysis:
             sources = take(self.values[:, model.analysis.sources], rows).unbind(1)
             x = torch.cat([x, model.analysis.terms(sources) if declared is None else declared], 1)

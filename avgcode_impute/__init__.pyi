@@ -15,9 +15,11 @@ from .gaps.patterns import missing_summary as missing_summary
 from .gaps.patterns import plot_pattern as plot_pattern
 from .gaps.scores import score as score
 from .gaps.scores import score_columns as score_columns
+from .groups.missed_visits import complete_visits as complete_visits
 from .inference.imputations import Imputations as Imputations
 from .inference.multiple import multiple_impute as multiple_impute
 from .inference.pooled_models import pool as pool
+from .inference.pooled_models import variance_components as variance_components
 from .inference.pooled_models import wald_test as wald_test
 from .inference.pooling import pool_estimates as pool_estimates
 from .inference.survival import nelson_aalen as nelson_aalen
@@ -25,6 +27,7 @@ from .papers.avgcode import AVGCodeImputer as AVGCodeImputer
 from .papers.gain import GAINImputer as GAINImputer
 from .papers.mida import MIDAImputer as MIDAImputer
 from .papers.vae import VAEImputer as VAEImputer
+from .rules.reference import Reference as Reference
 from .support.errors import InputError as InputError
 
 __version__: str

@@ -70,9 +70,11 @@ def impute(
     plausible : round fills to the column's own grid; False leaves float columns unrounded
     random_state : an integer makes the result repeatable
     bounds, shift, only_if, derived, skip, exclude : rules, as for `multiple_impute`
+    groups, time : as for `multiple_impute`. All of a patient's visits are read, later ones too.
     options : any option of the method's imputer, such as `kinds` or `device`
     """
     given = {rule: entry for rule in RULES if (entry := options.pop(rule, None)) is not None}
+    options = {"visits": "all"} | options
     imputer = make_imputer(method, plausible=plausible, random_state=random_state, **options)
     if not given:
         return imputer.set_output(transform="default").fit_transform(table)
@@ -86,7 +88,9 @@ def impute(
         return imputer.set_params(kinds=dask_kinds(table, imputer.kinds, given)).fit_transform(
             table
         )
-    filled = best_guesses(Rules(as_table(table), imputer.kinds, **given), imputer)
+    filled = best_guesses(
+        Rules(as_table(table), imputer.kinds, imputer.groups, imputer.time, **given), imputer
+    )
     return filled if isinstance(table, pd.DataFrame) else as_array(filled, table)
 
 

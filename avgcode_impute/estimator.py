@@ -21,6 +21,10 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 from torch import Generator, Tensor
 
+from .groups.gathering import map_groups, surveyed
+from .groups.grouping import Grouping
+from .groups.histories import Histories, fit_histories
+from .groups.structure import Structure, read_structure
 from .nn.layout import Layout
 from .nn.training import Model, Schedule, plot_history
 from .support.errors import InputError
@@ -28,9 +32,10 @@ from .support.runtime import draw_seed, find_device, in_threads, one_thread
 from .support.saving import write
 from .tables.codec import Codec, describe_table, locate_columns, warn_of_gaps_left
 from .tables.column_kinds import Column
+from .tables.findings import findings_table
 from .tables.gap_patterns import warn_of_patterns
 from .tables.inputs import as_array, as_table
-from .tables.partitions import is_dask, map_lazily, sample_of
+from .tables.partitions import is_dask
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -38,8 +43,8 @@ if TYPE_CHECKING:
 AnyModel = TypeVar("AnyModel", bound=Model)
 
 # %% auto #0
-__all__ = ['AnyModel', 'CHUNK_FEATURES', 'CHUNK_ROWS', 'fit_model', 'estimate_rows', 'Fit', 'labelled', 'like_input',
-           'check_flags', 'restore', 'Imputer', 'PaperImputer']
+__all__ = ['AnyModel', 'CHUNK_FEATURES', 'CHUNK_ROWS', 'fit_model', 'estimate_rows', 'estimated', 'Fit', 'labelled', 'like_input',
+           'check_flags', 'fit_table', 'restore', 'Imputer', 'PaperImputer']
 
 # %% ../nbs/estimator.ipynb #da728b25
 CHUNK_FEATURES = 2**18  # memory: a chunk's features, over all members, take 1 MB
@@ -75,6 +80,23 @@ def estimate_rows(model: Model, values: Tensor, rows: Tensor, seed: int) -> None
         raise FloatingPointError("The model diverged. Try another seed, or a lower learning_rate.")
 
 # %% ../nbs/estimator.ipynb #2867f952
+def estimated(
+    model: Model,
+    histories: Histories,
+    values: Tensor,
+    layout: Layout,
+    grouping: Grouping | None,
+    rows: Tensor,
+    seed: int,
+) -> Tensor:
+    """The values with estimates in the chosen rows, which may read their groups' other rows."""
+    settled = histories.settled(values.numpy(), layout, grouping)
+    wide = torch.from_numpy(histories.beside(settled, grouping))
+    known = wide[:, : layout.columns].clone() if grouping else None
+    estimate_rows(model, wide, rows, seed)
+    return wide if known is None else known.where(known.isfinite(), wide[:, : layout.columns])
+
+
 @dataclass(frozen=True, eq=False)
 class Fit:
     """What an imputer has learnt. There is no model if no column can be modelled."""
@@ -84,13 +106,21 @@ class Fit:
     settings: dict[str, Any]
     history: pd.DataFrame
     seed: int
+    structure: Structure = Structure()
+    histories: Histories = Histories()
 
     def fill(self, table: pd.DataFrame, plausible: bool) -> pd.DataFrame:
         values, missing = self.codec.encode(table)
         if self.model and missing.any():
-            estimate_rows(self.model, values, torch.from_numpy(missing.any(axis=1)), self.seed)
+            grouping = self.structure.grouping(self.codec, table, self.histories.earlier)
+            parts = self.codec.layout(), grouping, torch.from_numpy(missing.any(axis=1))
+            values = estimated(self.model, self.histories, values, *parts, self.seed)
         fills = torch.from_numpy(values.numpy().T[missing.T])
         return self.codec.decode(table, fills, missing, plausible)
+
+    @property
+    def reads_mates(self) -> bool:
+        return bool(self.histories.histories or self.histories.constants)
 
     def pack(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         """The fit as JSON-like content and tensors."""
@@ -99,6 +129,8 @@ class Fit:
             "settings": self.settings,
             "history": self.history.to_dict("list"),
             "seed": self.seed,
+            "structure": asdict(self.structure),
+            "histories": asdict(self.histories),
         }
         return content, self.model.state_dict() if self.model else {}
 
@@ -107,12 +139,19 @@ class Fit:
         cls, model_class: Any, content: dict[str, Any], tensors: dict[str, Tensor], device: str
     ) -> Self:
         codec, model = Codec([Column(**column) for column in content["columns"]]), None
+        # a file of format 1 knows no groups
+        structure = Structure.unpack(content.get("structure", asdict(Structure())))
+        histories = Histories.unpack(content.get("histories", asdict(Histories())))
         if codec.modelled:
-            model = model_class(codec.layout(), Generator(), **content["settings"])
+            model = model_class(
+                histories.layout(codec.layout()), Generator(), **content["settings"]
+            )
             model.load_state_dict(tensors)
             model.to(find_device(device))
         history = pd.DataFrame(content["history"])
-        return cls(codec, model, content["settings"], history, content["seed"])
+        return cls(
+            codec, model, content["settings"], history, content["seed"], structure, histories
+        )
 
 # %% ../nbs/estimator.ipynb #bd4e4c5c
 def labelled(imputer: Imputer, table: Any) -> pd.DataFrame:
@@ -145,6 +184,30 @@ def check_flags(imputer: Imputer, *names: str) -> None:
         check_scalar(getattr(imputer, name), name, (bool, np.bool_))
 
 
+def fit_table(imputer: Imputer, X: Any) -> Fit:
+    device, seed = find_device(imputer.device), draw_seed(imputer.random_state)
+    if is_dask(X):
+        table, codec, structure = surveyed(X, imputer.kinds, imputer.groups, imputer.time, seed)
+        warn_of_gaps_left(codec.columns, table)  # its partitions are filled where no one sees it
+    else:
+        columns = describe_table(table := as_table(X), imputer.kinds)
+        codec, structure = read_structure(table, columns, imputer.groups, imputer.time)
+    if not codec.modelled:
+        return Fit(codec, None, {}, pd.DataFrame(), seed, structure)
+    values, earlier = codec.encode(table)[0].numpy(), imputer.visits == "earlier"
+    grouping = structure.grouping(codec, table, earlier)
+    histories = fit_histories(values, codec, structure, grouping, earlier, seed)
+    wide, layout = (
+        torch.from_numpy(histories.beside(values, grouping)),
+        histories.layout(codec.layout()),
+    )
+    warn_of_patterns(codec, wide[:, : len(codec.modelled)])
+    settings, schedule = imputer._plan(wide := wide.to(device), layout)
+    build = partial(imputer.model_class, layout, **settings)
+    model, history = fit_model(build, wide, schedule, seed, imputer.progress)
+    return Fit(codec, model, settings, history, seed, structure, histories)
+
+
 def restore(
     cls: type[Imputer], content: dict[str, Any], tensors: dict[str, Tensor], device: str
 ) -> Imputer:
@@ -164,6 +227,11 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     progress : show a bar during a fit that takes over a second
     plausible : round fills to the column's own grid; False leaves float columns unrounded
     kinds : a kind for some columns, overriding the inferred one: {"ward": "categorical"}
+    groups : the column that names patients or centres, or a list from outer to inner. None finds
+        them, and False says that the rows are independent.
+    time : the column that orders a patient's rows, with None and False likewise
+    visits : "earlier" fills a row from its own and earlier visits, so that no future leaks into a
+        prediction; "all" reads later ones too
     """
 
     model_class: ClassVar[Any]
@@ -172,6 +240,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     progress: bool = True
     plausible: bool = True
     kinds: dict[Any, str] | None = None
+    groups: Any = None
+    time: Any = None
+    visits: str = "earlier"
 
     def _plan(self, values: Tensor, layout: Layout) -> tuple[dict[str, Any], Schedule]:
         """The model's keyword settings, as JSON, and its schedule."""
@@ -180,19 +251,9 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the observed cells of a DataFrame or array. `y` is ignored."""
         check_flags(self, "progress", "plausible")
-        device, seed = find_device(self.device), draw_seed(self.random_state)
-        table = sample_of(X, self.kinds, seed) if is_dask(X) else as_table(X)
-        codec = Codec(describe_table(table, self.kinds))
-        if is_dask(X):  # its partitions are filled where no one sees a warning
-            warn_of_gaps_left(codec.columns, table)
-        if not codec.modelled:
-            return self.adopt(Fit(codec, None, {}, pd.DataFrame(), seed))
-        values, layout = codec.encode(table)[0].to(device), codec.layout()
-        warn_of_patterns(codec, values.cpu())
-        settings, schedule = self._plan(values, layout)
-        build = partial(self.model_class, layout, **settings)
-        model, history = fit_model(build, values, schedule, seed, self.progress)
-        return self.adopt(Fit(codec, model, settings, history, seed))
+        if self.visits not in ("earlier", "all"):
+            raise InputError(f"visits must be 'earlier' or 'all', not {self.visits!r}.")
+        return self.adopt(fit_table(self, X))
 
     def adopt(self, fit: Fit) -> Self:
         """Take on a fit, with the attributes that scikit-learn's users look for."""
@@ -210,7 +271,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         plausible = self.plausible
         if is_dask(X):
             locate_columns(self.codec_.columns, X)
-            return map_lazily(X, lambda fit, part, _: fit.fill(part, plausible), self.fit_)
+            label = self.fit_.structure.outermost(self.codec_) if self.fit_.reads_mates else None
+            return map_groups(X, label, lambda fit, part, _: fit.fill(part, plausible), self.fit_)
         table = labelled(self, X)
         warn_of_gaps_left(self.codec_.columns, table)
         return like_input(self, self.fit_.fill(table, plausible), X)
@@ -231,6 +293,12 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         columns = self.codec_.columns
         index = pd.Index([column.name for column in columns], tupleize_cols=False, name="column")
         return pd.DataFrame([(c.kind, c.reason) for c in columns], index, ["kind", "reason"])
+
+    @property
+    def findings_(self) -> pd.DataFrame:
+        """What was noticed in the table and acted on, and the option that overrules each."""
+        check_is_fitted(self)
+        return findings_table(self.fit_.structure.findings)
 
     def plot_history(self, ax: Axes | None = None) -> Axes:
         """The training loss and the held-out error against the step."""

@@ -14,11 +14,11 @@ import pandas as pd
 from .reporting import ratio_axis
 from ..inference.imputations import finished
 from ..inference.multiple import check_m, draw_under
-from ..rules.reading import RULES, Rules, as_flags, locate
+from ..rules.reading import RULES, Rules, as_flags
 from ..support.errors import InputError, Subject
 from ..support.figures import COLOURS, plain
 from ..support.runtime import draw_seed
-from ..tables.inputs import as_table, per_row
+from ..tables.inputs import as_table, locate, per_row
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -279,5 +279,7 @@ def in_shell(cure: Option, column: Any) -> str:
         "decimal": "--decimal comma",
         "dates": "a spelling such as 2024-01-31",
         "only_if": f"{option('--exclude', name)}, or the rule only_if in Python",
+        "groups": option("--groups", value) if cure.value else "--independent",
+        "time": option("--time", value) if cure.value else "--no-time",
         "device": option("--device", value),
     }[cure.name]

@@ -20,21 +20,20 @@ from ..support.errors import InputError
 __all__ = ['shrink_df', 'barnard_rubin_df', 'pool_estimates', 'wald_df', 'wald_estimates']
 
 # %% ../../nbs/inference/01_pooling.ipynb #ced9729f
-def shrink_df(dfcom: float) -> float:
+def shrink_df(dfcom: Any) -> Any:
     """The degrees of freedom that are left when the gaps cost nothing."""
     return dfcom * (1 - 2 / (dfcom + 3))
 
 
-def barnard_rubin_df(riv: NDArray[np.float64], m: int, dfcom: float) -> NDArray[np.float64]:
+def barnard_rubin_df(riv: NDArray[np.float64], m: int, dfcom: Any) -> NDArray[np.float64]:
     """Degrees of freedom of pooled estimates."""
     with np.errstate(divide="ignore", over="ignore"):
-        return 1 / ((riv / (1 + riv)) ** 2 / (m - 1) + (1 + riv) / shrink_df(dfcom))
+        return np.asarray(1 / ((riv / (1 + riv)) ** 2 / (m - 1) + (1 + riv) / shrink_df(dfcom)))
 
 # %% ../../nbs/inference/01_pooling.ipynb #8c8397e2
-def _check_draws(
-    estimates: NDArray[Any], variances: NDArray[Any], terms: Any, dfcom: float
-) -> None:
-    if not isinstance(dfcom, Real) or not dfcom > 0:
+def _check_draws(estimates: NDArray[Any], variances: NDArray[Any], terms: Any, dfcom: Any) -> None:
+    each = list(dfcom) if np.shape(dfcom) == (len(terms),) else [dfcom]
+    if not all(isinstance(count, Real) and count > 0 for count in each):
         raise InputError(f"dfcom must be positive (rows minus parameters) or inf, not {dfcom!r}.")
     if len(estimates) < 2:
         raise InputError(f"Pooling needs at least 2 imputations, one a row, not {len(estimates)}.")
@@ -81,14 +80,14 @@ def _warn_of_few_df(terms: list[Any]) -> None:
         )
 
 # %% ../../nbs/inference/01_pooling.ipynb #96d6d6d2
-def pool_estimates(estimates: Any, variances: Any, *, dfcom: float = np.inf) -> pd.DataFrame:
+def pool_estimates(estimates: Any, variances: Any, *, dfcom: Any = np.inf) -> pd.DataFrame:
     """Rubin's rules: one row a term, with a 95% interval and a two-sided test of zero.
 
     Parameters
     ----------
     estimates : (m,) or (m, terms). A DataFrame's columns name the terms.
     variances : the squared standard errors, in the same shape
-    dfcom : the degrees of freedom of the analysis, had the table been complete
+    dfcom : the degrees of freedom of the analysis, had the table been complete; or one for each term
     """
     named, named_variances = _as_tables(estimates, variances)
     estimates, variances, m = named.to_numpy(), named_variances.to_numpy(), len(named)
@@ -97,7 +96,7 @@ def pool_estimates(estimates: Any, variances: Any, *, dfcom: float = np.inf) -> 
     estimate, within = estimates.mean(axis=0), variances.mean(axis=0)
     riv = (1 + 1 / m) * estimates.var(axis=0, ddof=1) / within
     std_error = np.sqrt((1 + riv) * within)
-    df = barnard_rubin_df(riv, m, dfcom)
+    df = barnard_rubin_df(riv, m, np.asarray(dfcom, float))
     _warn_of_few_df(list(named.columns[df < 1]))
     margin = stats.t.ppf(0.975, df) * std_error
     columns = {
@@ -116,7 +115,7 @@ def pool_estimates(estimates: Any, variances: Any, *, dfcom: float = np.inf) -> 
 # %% ../../nbs/inference/01_pooling.ipynb #aa2ed1e2
 def wald_df(riv: float, k: int, m: int, dfcom: float) -> float:
     """Denominator degrees of freedom of the D1 test of k terms."""
-    t, most = k * (m - 1), shrink_df(dfcom)
+    t, most = k * (m - 1), float(shrink_df(dfcom))
     if riv < 1e-100:
         return most
     if t > 4:

@@ -17,18 +17,23 @@ from torch import Tensor
 
 from ..conditional.imputer import Conditional, ConditionalImputer
 from ..conditional.plan import EFFORTS, plan
-from ..estimator import check_flags, estimate_rows, fit_model
+from ..estimator import check_flags, estimated, fit_model
+from ..groups.histories import fit_histories
+from ..groups.structure import Structure
 from .analysis import read_analyses
+from .fill_ranges import with_odds
 from .reading import Rules, evaluate
 from ..sampling.encoding import Gaps
+from ..sampling.nesting import Roles
 from ..sampling.sampler import bounded_means
+from ..support.errors import InputError
 from ..support.runtime import draw_seed, find_device
-from ..tables.codec import table_like, warn_of_gaps_left, zone_of
+from ..tables.codec import Codec, table_like, warn_of_gaps_left, zone_of
 from ..tables.conversion import from_numbers, put
 from ..tables.gap_patterns import Link, linked, warn_of_patterns
 
 # %% auto #0
-__all__ = ['BITES', 'BOUNDS_EFFORT', 'links_under', 'gaps_under', 'reopen_gate', 'replaced', 'with_fills', 'finish',
+__all__ = ['BITES', 'BOUNDS_EFFORT', 'links_under', 'grouped', 'gaps_under', 'reopen_gate', 'replaced', 'with_fills', 'finish',
            'best_guesses']
 
 # %% ../../nbs/rules/04_applying.ipynb #ed2fd657
@@ -44,6 +49,22 @@ def links_under(rules: Rules) -> list[Link]:
             )
             links += linked(sources, place[position], torch.tensor(known), torch.tensor(observed))
     return links
+
+
+def grouped(gaps: Gaps, codec: Codec, structure: Structure, table: pd.DataFrame) -> Gaps:
+    """The gaps with the table's groups, and less those that another row of the group fills."""
+    if not (grouping := structure.grouping(codec, table)):
+        return gaps
+    place = {position: j for j, position in enumerate(codec.modelled)}
+    values = torch.from_numpy(grouping.carried(gaps.values.numpy(), np.array(structure.depths)))
+    labels = tuple(place[position] for position in structure.groups if position in place)
+    time, people = (
+        place.get(-1 if structure.time is None else structure.time),
+        structure.groups[-1] not in place,
+    )
+    roles = Roles(structure.depths, labels, time, structure.clock.knots, people)
+    certain = None if gaps.certain is None else gaps.certain & values.isnan()
+    return gaps._replace(values=values, certain=certain, grouping=grouping, roles=roles)
 
 
 def gaps_under(rules: Rules, analysis: Any = None) -> tuple[Gaps, Tensor]:
@@ -68,12 +89,13 @@ def gaps_under(rules: Rules, analysis: Any = None) -> tuple[Gaps, Tensor]:
                 ]
             bounds[j] = torch.tensor(ends)
     analyses = read_analyses(analysis, codec, values)
+    gaps = Gaps(values, codec.layout(), bounds, torch.tensor(certain), links_under(rules), analyses)
+    gaps = grouped(gaps, codec, rules.structure, rules.table)
     ruled = {*rules.order, *np.flatnonzero(rules.skipped.any(axis=0))}
     warn_of_gaps_left(codec.columns, rules.table)
     warn_of_patterns(
-        codec, values, [j for j, position in enumerate(codec.modelled) if position in ruled]
+        codec, gaps.values, [j for j, position in enumerate(codec.modelled) if position in ruled]
     )
-    gaps = Gaps(values, codec.layout(), bounds, torch.tensor(certain), links_under(rules), analyses)
     return gaps, torch.tensor(wanted)
 
 # %% ../../nbs/rules/04_applying.ipynb #86e258f0
@@ -131,7 +153,10 @@ def finish(
 ) -> pd.DataFrame:
     """The completed table, from the model's `fills` for the `wanted` cells in column order."""
     table, codec, changes = rules.table, rules.codec, {}
-    pieces = np.split(fills.numpy(), wanted.sum(axis=0).cumsum())
+    pieces = np.split((fills := fills.clone()).numpy(), wanted.sum(axis=0).cumsum())
+    for position, ratios in rules.odds.items():
+        j = codec.modelled.index(position)
+        pieces[j][:] = with_odds(pieces[j], ratios[wanted[:, j]], seed)
     for position, allowed in rules.ranges.items():
         j, column, cells = (
             codec.modelled.index(position),
@@ -189,19 +214,39 @@ def best_guesses(rules: Rules, options: ConditionalImputer) -> pd.DataFrame:
     """The table with one best guess in each gap that the rules leave to fill."""
     check_flags(options, "progress", "plausible")
     device, seed = find_device(options.device), draw_seed(options.random_state)
+    if rules.odds:
+        name = rules.table.columns[min(rules.odds)]
+        raise InputError(
+            f"shift for {name!r} is an odds ratio, which a best guess cannot show.",
+            "Use multiple_impute.",
+            column=name,
+        )
+    if options.visits != "all":
+        raise InputError("With rules, all of a patient's visits are read.", "Leave out visits=.")
     gaps, wanted = gaps_under(rules)
     evidence = estimates = gaps.values
     if wanted.any():
-        settings, schedule = plan(len(estimates), gaps.layout, options.effort)
         means = cut = torch.zeros_like(estimates)
         if gaps.bounds:
             evidence, means, cut = bounded_means(
                 gaps, max(EFFORTS[0], BOUNDS_EFFORT * options.effort), seed
             )
-        build = partial(Conditional, gaps.layout, links=gaps.links, **settings)
-        model, _ = fit_model(build, evidence.to(device), schedule, seed, options.progress)
+        histories = fit_histories(
+            evidence.numpy(), rules.codec, rules.structure, gaps.grouping, False, seed
+        )
+        layout = histories.layout(gaps.layout)
+        settings, schedule = plan(len(estimates), layout, options.effort)
+        build, wide = (
+            partial(Conditional, layout, links=gaps.links, **settings),
+            histories.beside(evidence.numpy(), gaps.grouping),
+        )
+        model, _ = fit_model(
+            build, torch.from_numpy(wide).to(device), schedule, seed, options.progress
+        )
         estimates = means.where(evidence.isfinite() & gaps.values.isnan(), gaps.values)
-        estimate_rows(model, estimates, wanted.any(1), seed)
+        estimates = estimated(
+            model, histories, estimates, gaps.layout, gaps.grouping, wanted.any(1), seed
+        )
         for column, (low, high) in gaps.bounds.items():
             broken = (estimates[:, column] < low) | (estimates[:, column] > high)
             cut[broken, column] = 1

@@ -19,7 +19,8 @@ from ..tables.inputs import per_row
 Numbers = NDArray[np.float64]
 
 # %% auto #0
-__all__ = ['Numbers', 'row_numbers', 'shifted', 'FillRange', 'tidy', 'on_grid', 'read_range']
+__all__ = ['Numbers', 'MOST_RATIOS', 'row_numbers', 'shifted', 'FillRange', 'tidy', 'on_grid', 'read_range', 'is_yes_or_no',
+           'flipped', 'with_odds', 'read_odds']
 
 # %% ../../nbs/rules/01_fill_ranges.ipynb #6f1960d1
 def row_numbers(
@@ -122,10 +123,10 @@ def read_range(
             f"bounds for {name!r} contradict each other: low is above high in row {index[wrong.argmax()]}.",
             column=name,
         )
-    if not numeric or set(column.levels) == {0, 1}:
+    if not numeric:
         if np.any(shift):
             raise InputError(
-                f"shift needs a measured number, and column {name!r} holds dates or only 0 and 1.",
+                f"shift needs a number or a yes or no, and column {name!r} holds dates.",
                 column=name,
             )
         shift = None
@@ -146,3 +147,45 @@ def read_range(
     if numeric and column.low > 0:  # a positive column stays above zero
         low = np.where((low == 0) & (step == 0), 1e-6 * high.clip(max=column.low), low)
     return FillRange(low, high, step, shift)
+
+# %% ../../nbs/rules/01_fill_ranges.ipynb #869982f3
+MOST_RATIOS = 20  # judgement: more different ratios are put into so many sets
+
+
+def is_yes_or_no(column: Column) -> bool:
+    return len(column.levels) == 2 and (not column.form or set(column.levels) == {0, 1})
+
+
+def flipped(fills: Numbers, share: float, rng: np.random.Generator) -> Numbers:
+    """Zeros and ones, with as few flipped as bring the expected share of ones to `share`."""
+    now, luck = fills.mean(), rng.random(len(fills))
+    return np.where(
+        np.where(fills, luck * now < now - share, luck * (1 - now) < share - now), 1 - fills, fills
+    )
+
+
+def with_odds(fills: Numbers, ratios: Numbers, seed: int) -> Numbers:
+    """The fills that share a ratio are shifted together."""
+    fills, distinct = fills.round().clip(0, 1), np.unique(ratios)
+    sets = np.searchsorted(
+        np.quantile(ratios, np.linspace(0, 1, MOST_RATIOS))
+        if len(distinct) > MOST_RATIOS
+        else distinct,
+        ratios,
+    )
+    for own in (sets == number for number in np.unique(sets)):
+        p, ratio = fills[own].mean(), np.exp(np.log(ratios[own]).mean())
+        rng = np.random.default_rng([seed, own.argmax()])
+        fills[own] = flipped(fills[own], ratio * p / (1 - p + ratio * p), rng)
+    return fills
+
+
+def read_odds(column: Column, index: pd.Index, given: Any) -> Numbers:
+    what = Subject(f"shift for {column.name!r}", column.name)
+    ratios = row_numbers(given, Column(column.name, "numeric", "", form="number"), index, what, 1)
+    if not ((ratios > 0) & np.isfinite(ratios)).all():
+        raise what.error(
+            f"is an odds ratio for {column.levels[1]!r}, and must be above 0.",
+            "A ratio of 1 leaves a row as it is.",
+        )
+    return ratios

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
 from typing import Any
@@ -17,44 +16,24 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import infer_dtype, is_list_like
 
-from .fill_ranges import FillRange, read_range
+from ..groups.structure import read_structure
+from .fill_ranges import FillRange, is_yes_or_no, read_odds, read_range
 from ..support.errors import InputError, Subject
-from ..tables.codec import Codec, describe_table
+from ..tables.codec import describe_table
 from ..tables.column_kinds import MODELLED, Column
 from ..tables.conversion import FORMS, NUMBER_FORMS
-from ..tables.inputs import per_row
+from ..tables.inputs import locate, per_row
 
 NUMBER_TYPES = [name for name, form in FORMS.items() if form in NUMBER_FORMS]
 Formula = Callable[[pd.DataFrame], Any]
 
 # %% auto #0
-__all__ = ['NUMBER_TYPES', 'Formula', 'RULES', 'CLASHES', 'locate', 'by_position', 'excluding', 'dask_kinds', 'as_flags',
-           'skipped_cells', 'evaluate', 'sources_of', 'stand_ins', 'check_clashes', 'check_same_type', 'in_order',
-           'describe_under', 'Rules']
+__all__ = ['NUMBER_TYPES', 'Formula', 'RULES', 'CLASHES', 'by_position', 'excluding', 'dask_kinds', 'as_flags', 'skipped_cells',
+           'evaluate', 'sources_of', 'stand_ins', 'check_clashes', 'check_same_type', 'in_order', 'describe_under',
+           'check_fillable', 'Rules']
 
 # %% ../../nbs/rules/02_reading.ipynb #67b7409c
 RULES = ("bounds", "shift", "only_if", "derived", "skip", "exclude")
-
-
-def locate(table: pd.DataFrame, rule: str, name: Any) -> int:
-    """The position of the column that a rule names."""
-    found = [position for position, label in enumerate(table.columns) if label == name]
-    if len(found) > 1:
-        raise InputError(
-            f"{rule} names {name!r}, and {len(found)} columns have that name.",
-            "Rename them.",
-            column=name,
-        )
-    if not found:
-        close = get_close_matches(str(name), [str(label) for label in table.columns], n=1)
-        hint = f" Did you mean {close[0]!r}?" if close else ""
-        hint += " A new column must first be added to the table, empty." * (rule == "derived")
-        raise InputError(
-            f"{rule} names the column {name!r}, which the table does not have.",
-            hint.strip(),
-            column=name,
-        )
-    return found[0]
 
 
 def by_position(table: pd.DataFrame, rule: str, given: Any) -> dict[int, Any]:
@@ -218,11 +197,15 @@ def in_order(table: pd.DataFrame, sources: Mapping[int, list[int]]) -> list[int]
 def describe_under(
     table: pd.DataFrame, kinds: Any, rules: Mapping[str, Mapping[int, Any]]
 ) -> list[Column]:
-    """The table's columns. One that a rule wants filled must be of a kind that can be."""
+    """The table's columns, of the kinds that the rules imply."""
     columns = describe_table(table, excluding(table, kinds, table.columns[list(rules["exclude"])]))
     for position in [*rules["skip"], *rules["derived"]]:  # their gaps are no cause for a warning
         if columns[position].kind not in MODELLED:
             columns[position] = replace(columns[position], kind="excluded")
+    return columns
+
+
+def check_fillable(columns: list[Column], rules: Mapping[str, Mapping[int, Any]]) -> list[Column]:
     for rule in ("bounds", "shift", "only_if"):
         for column in (
             columns[position] for position in rules[rule].keys() - rules["derived"].keys()
@@ -239,7 +222,12 @@ class Rules:
     """A table and its rules, checked. Columns are known by their position."""
 
     def __init__(
-        self, table: pd.DataFrame, kinds: Mapping[Any, str] | None = None, **given: Any
+        self,
+        table: pd.DataFrame,
+        kinds: Mapping[Any, str] | None = None,
+        groups: Any = None,
+        time: Any = None,
+        **given: Any,
     ) -> None:
         self.table, self.skipped = table, np.zeros(table.shape, dtype=bool)
         if isinstance(given.get("skip"), Mapping) or getattr(given.get("skip"), "ndim", 1) == 2:
@@ -253,9 +241,17 @@ class Rules:
             list(rules["bounds"]),
         )
 
-        self.codec = Codec(columns := describe_under(table, kinds, rules))
+        self.codec, self.structure = read_structure(
+            table, describe_under(table, kinds, rules), groups, time
+        )
+        columns = check_fillable(self.codec.columns, rules)
         self.wanted = table.isna().to_numpy() & ~self.skipped  # the gaps that may be filled
         self.wanted &= np.isin(np.arange(len(columns)), [*self.codec.modelled, *self.formulas])
+        self.odds = {
+            j: read_odds(columns[j], table.index, rules["shift"].pop(j))
+            for j in list(rules["shift"])
+            if is_yes_or_no(columns[j])
+        }
         self.ranges: dict[int, FillRange] = {
             j: read_range(
                 columns[j],

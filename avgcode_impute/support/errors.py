@@ -15,7 +15,7 @@ __all__ = ['Option', 'in_python', 'Problem', 'InputError', 'InputWarning', 'Subj
 class Option(NamedTuple):
     """Something that the user can state about the column at fault, or about the run."""
 
-    name: str  # "kind", "order", "gap", "decimal", "dates", "only_if" or "device"
+    name: str  # a key of `in_python`
     value: Any = None
 
 
@@ -28,6 +28,8 @@ def in_python(option: Option, column: Any) -> str:
         "decimal": "decimal=',' in read_csv",
         "dates": "pd.to_datetime",
         "only_if": f"only_if={{{column!r}: lambda t: t[{option.value!r}] == ...}}",
+        "groups": f"groups={option.value!r}",
+        "time": f"time={option.value!r}",
         "device": f"device={option.value!r}",
     }[option.name]
 

@@ -20,8 +20,8 @@ from .conversion import NUMBER_FORMS, date_formats, form_of, to_numbers
 
 # %% auto #0
 __all__ = ['MODELLED', 'KINDS', 'ID_WORDS', 'ID_NAMES', 'FEW', 'NEARLY_A_NUMBER', 'FRACTION', 'GAP_MARKS', 'CODE', 'Column',
-           'grid_step', 'named_like_an_identifier', 'spoilt', 'check_not_spoilt', 'kind_of_text', 'infer_kind',
-           'read_numbers', 'describe']
+           'grid_step', 'words_of', 'named_like_an_identifier', 'spoilt', 'check_not_spoilt', 'kind_of_text',
+           'infer_kind', 'read_numbers', 'describe']
 
 # %% ../../nbs/tables/02_column_kinds.ipynb #b908d0f9
 MODELLED = ("numeric", "datetime", "ordered", "boolean", "categorical")
@@ -72,9 +72,13 @@ ID_NAMES = re.compile(
 FEW = 20  # a column with at most this many distinct values can always be a category
 
 
+def words_of(name: Any) -> list[str]:
+    return re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())
+
+
 def named_like_an_identifier(name: Any) -> bool:
     """True for `id`, `patient_id`, `RecordID`, `subject no`; false for `lipid` or `id_score`."""
-    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(name)).lower())
+    words = words_of(name)
     return bool(words) and (words[-1] in ID_WORDS or bool(ID_NAMES.fullmatch(" ".join(words))))
 
 # %% ../../nbs/tables/02_column_kinds.ipynb #d0121d4e

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import os
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -13,10 +14,10 @@ import pandas as pd
 from pandas.api.types import is_list_like
 from sklearn.utils import check_array
 
-from ..support.errors import Subject
+from ..support.errors import InputError, Subject
 
 # %% auto #0
-__all__ = ['as_table', 'as_array', 'per_row']
+__all__ = ['as_table', 'as_array', 'locate', 'per_row']
 
 # %% ../../nbs/tables/04_inputs.ipynb #c0158afb
 def as_table(table: Any) -> pd.DataFrame:
@@ -40,6 +41,27 @@ def as_array(filled: pd.DataFrame, like: Any) -> Any:
     )
 
 # %% ../../nbs/tables/04_inputs.ipynb #59b54c26
+def locate(table: pd.DataFrame, rule: str, name: Any) -> int:
+    """The position of the column that an option names."""
+    found = [position for position, label in enumerate(table.columns) if label == name]
+    if len(found) > 1:
+        raise InputError(
+            f"{rule} names {name!r}, and {len(found)} columns have that name.",
+            "Rename them.",
+            column=name,
+        )
+    if not found:
+        close = get_close_matches(str(name), [str(label) for label in table.columns], n=1)
+        hint = f" Did you mean {close[0]!r}?" if close else ""
+        hint += " A new column must first be added to the table, empty." * (rule == "derived")
+        raise InputError(
+            f"{rule} names the column {name!r}, which the table does not have.",
+            hint.strip(),
+            column=name,
+        )
+    return found[0]
+
+
 def per_row(given: Any, index: pd.Index, what: Subject) -> pd.Series:
     """One value for each row. A Series goes by its labels, and may cover more rows or fewer."""
     if isinstance(given, pd.Series):

@@ -11,13 +11,14 @@ from uuid import uuid4
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from ..support.runtime import one_thread
 from .codec import MAX_WIDTH, check_shape
 from .column_kinds import FEW
 
 # %% auto #0
-__all__ = ['thin', 'sample_of', 'is_dask', 'map_lazily']
+__all__ = ['thin', 'hashed', 'sample_of', 'is_dask', 'map_lazily']
 
 # %% ../../nbs/tables/05_partitions.ipynb #1b66ee08
 def thin(rows: pd.DataFrame, size: int, kinds: Mapping[Any, str]) -> pd.DataFrame:
@@ -38,8 +39,23 @@ def thin(rows: pd.DataFrame, size: int, kinds: Mapping[Any, str]) -> pd.DataFram
     return rows[keep]
 
 
-def sample_of(table: Any, kinds: Any, seed: int) -> pd.DataFrame:
-    """At most 200,000 random rows, fewer of a wide table, and those that show its rare levels."""
+def hashed(labels: pd.Series) -> Any:
+    """A number for each label, the same in every partition whether it holds 7 or 7.0."""
+    labels = (
+        labels.astype(labels.cat.categories.dtype if labels.notna().all() else object)
+        if labels.dtype == "category"
+        else labels
+    )
+    if infer_dtype(labels) in ("integer", "floating", "mixed-integer-float"):
+        labels = labels.astype(float)
+    return pd.util.hash_pandas_object(labels, index=False).to_numpy()
+
+
+def sample_of(table: Any, kinds: Any, seed: int, together: Any = None) -> pd.DataFrame:
+    """At most 200,000 random rows, fewer of a wide table, and those that show its rare levels.
+
+    Rows with one value of the column `together` are taken or left together.
+    """
     from dask.dataframe.dispatch import concat
     from dask.delayed import delayed
 
@@ -47,7 +63,10 @@ def sample_of(table: Any, kinds: Any, seed: int) -> pd.DataFrame:
     size = min(200_000, max(10_000, 6_000_000 // len(table.columns)))
 
     def keyed(part: pd.DataFrame, number: int) -> pd.DataFrame:
-        part = part.set_axis(np.random.default_rng([seed, number]).integers(2**62, size=len(part)))
+        keys = np.random.default_rng([seed, number]).integers(2**62, size=len(part))
+        if together is not None:  # the label decides the key's high bits
+            keys = keys % 2**22 + (hashed(part[together]) >> 24 << 22).astype(np.int64)
+        part = part.set_axis(keys)
         for name in (name for name, kind in kinds.items() if kind == "excluded"):
             part[name] = False  # its content would only take up room
         return thin(part, size, kinds)

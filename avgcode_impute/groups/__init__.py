@@ -1,0 +1,1 @@
+"""Rows that belong together: repeated visits, and patients within centres."""

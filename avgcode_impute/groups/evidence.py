@@ -91,9 +91,12 @@ def sharing(cells: Numbers, runs: Runs, ordered: bool) -> tuple[Numbers, bool]:
         weights = counts[:, 1:] * counts[:, :-1] / (counts[:, 1:] + counts[:, :-1]).clip(min=1)
         neighbours = np.nansum(weights * np.diff(means) ** 2, 1) / (weights > 0).sum(1).clip(min=1)
         freedom *= 2 / 3  # derived: successive differences overlap
-    counted = (neighbours - within) * groups / rows > LEAST_SHARE
+    near, far = neighbours - within, between - within
+    # a running number follows the label smoothly and exactly, and says nothing either way
+    heard = (within > LEAST_SHARE) | (near >= ROUGH * far)
+    counted = heard & (near * groups / rows > LEAST_SHARE)
     surprise = -np.log(fdtrc(freedom, left, neighbours / within) + 1e-300) * counted
-    return surprise, bool((neighbours - within).sum() >= ROUGH * (between - within).sum())
+    return surprise, bool(near[heard].sum() >= ROUGH * far[heard].sum())
 
 # %% ../../nbs/groups/04_evidence.ipynb #4c4184ff
 BY_CHANCE = 1e-3  # judgement: how often a table without groups may show a sign of them

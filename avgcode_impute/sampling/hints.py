@@ -82,7 +82,7 @@ def agreement_of(opinion: Opinion, variance: float) -> Tensor:
 
 def with_advice(x: Tensor, advice: Advice, line: Tensor) -> Tensor:
     """A number's (chains, terms, rows) x, with how far the donors differ from its line and the Gaussian."""
-    beyond_line = advice.fixed[0] - advice.trust * (line @ x)
+    beyond_line = advice.fixed[0] - advice.trust * (line @ x[:, : len(line)])
     return torch.cat([x, beyond_line[:, None], advice.fixed[1].expand(len(x), 1, -1)], 1)
 
 # %% ../../nbs/sampling/07_hints.ipynb #e36908c0

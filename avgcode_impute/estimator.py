@@ -27,12 +27,12 @@ from .groups.histories import Histories, fit_histories
 from .groups.structure import Structure, read_structure
 from .nn.layout import Layout
 from .nn.training import Model, Schedule, plot_history
-from .support.errors import InputError
+from .support.errors import InputError, Option
 from .support.runtime import draw_seed, find_device, in_threads, one_thread
 from .support.saving import write
 from .tables.codec import Codec, describe_table, locate_columns, warn_of_gaps_left
 from .tables.column_kinds import Column
-from .tables.findings import findings_table
+from .tables.findings import Finding, findings_table
 from .tables.gap_patterns import warn_of_patterns
 from .tables.inputs import as_array, as_table
 from .tables.partitions import is_dask
@@ -117,6 +117,15 @@ class Fit:
             values = estimated(self.model, self.histories, values, *parts, self.seed)
         fills = torch.from_numpy(values.numpy().T[missing.T])
         return self.codec.decode(table, fills, missing, plausible)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        if not self.histories.earlier or self.structure.time is None:
+            return self.structure.findings
+        name, how = self.codec.columns[self.structure.time].name, "is read forwards only"
+        return *self.structure.findings, Finding(
+            name, how, "later visits would leak into a prediction", Option("visits", "all")
+        )
 
     @property
     def reads_mates(self) -> bool:
@@ -298,7 +307,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def findings_(self) -> pd.DataFrame:
         """What was noticed in the table and acted on, and the option that overrules each."""
         check_is_fitted(self)
-        return findings_table(self.fit_.structure.findings)
+        return findings_table(self.fit_.findings)
 
     def plot_history(self, ax: Axes | None = None) -> Axes:
         """The training loss and the held-out error against the step."""

@@ -11,7 +11,7 @@ from pandas.testing import assert_frame_equal
 from test_contract import assert_only_gaps_filled, global_state
 
 import avgcode_impute as ai
-from avgcode_impute.sampling import sweeps
+from avgcode_impute.sampling import state, sweeps
 
 
 @settings(max_examples=15, deadline=None, derandomize=True, database=None)
@@ -108,12 +108,12 @@ def test_intervals_hold():
 
 
 def test_intervals_fail_without_model_uncertainty(monkeypatch):
-    def without_doubt(x, y, last, generator, doubt, draw=sweeps.draw_linear):
+    def without_doubt(x, y, last, generator, doubt, draw=state.draw_linear):
         fit = draw(x, y, last, generator)
         best = ((y[:, None] @ x.mT).double() @ fit.inverse).float()
         return fit._replace(coefficients=best, variance=fit.residuals.var(1, keepdim=True))
 
-    monkeypatch.setattr(sweeps, "draw_linear", without_doubt)
+    monkeypatch.setattr(state, "draw_linear", without_doubt)
     assert coverage().min() < 0.87
 
 

@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..gaps.missingness import with_gaps
+from ..groups.structure import Structure, read_structure
 from ..inference.multiple import multiple_impute
 from ..rules.reading import RULES
 from ..support.errors import InputError
@@ -28,13 +29,15 @@ __all__ = ['hide_known', 'calibration', 'plot_calibration']
 
 # %% ../../nbs/checks/02_calibration.ipynb #3b806e11
 def hide_known(
-    table: pd.DataFrame, codec: Codec, share: float, rng: np.random.Generator
+    table: pd.DataFrame, codec: Codec, structure: Structure, share: float, rng: np.random.Generator
 ) -> NDArray[np.bool_]:
-    """A random share of the observed cells of each modelled column, but never all of them."""
+    """A random share of the observed cells of each modelled column, but never all, and no group or time."""
     if not 0 < share < 1:
         raise InputError(f"share must lie between 0 and 1, not {share!r}.")
     hidden = np.zeros(table.shape, dtype=bool)
-    for position in codec.modelled:
+    for position in np.setdiff1d(
+        codec.modelled, [*structure.groups, -1 if structure.time is None else structure.time]
+    ):
         known = np.flatnonzero(table.iloc[:, position].notna())
         hidden[
             rng.permutation(known)[: min(math.ceil(share * len(known)), len(known) - 1)], position
@@ -57,9 +60,10 @@ def calibration(
             f"calibration takes no {rules[0]}=: rules are about real gaps, not cells hidden for a test."
         )
     frame, rng = as_table(table), np.random.default_rng(random_state)
-    codec = Codec(describe_table(frame, options.get("kinds")))
-    hidden, truth = hide_known(frame, codec, share, rng), codec.encode(frame)[0].numpy()
-    options["kinds"] = codec.kinds()
+    columns = describe_table(frame, options.get("kinds"))
+    codec, structure = read_structure(frame, columns, options.get("groups"), options.get("time"))
+    hidden, truth = hide_known(frame, codec, structure, share, rng), codec.encode(frame)[0].numpy()
+    options |= {"kinds": codec.kinds(), **structure.options(codec)}
     imputations = multiple_impute(with_gaps(frame, hidden), m, random_state=rng, **options)
     draws = np.stack([codec.encode(filled)[0].numpy() for filled in imputations])
     below, ties = (draws < truth).sum(axis=0), (draws == truth).sum(axis=0)

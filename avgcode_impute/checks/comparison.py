@@ -5,10 +5,10 @@
 # %% ../../nbs/checks/04_comparison.ipynb #e04104a6
 from __future__ import annotations
 
-import time
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from ..api import make_imputer
 from .calibration import hide_known
 from ..gaps.missingness import with_gaps
 from ..gaps.scores import score_columns
+from ..groups.structure import read_structure
 from ..support.errors import InputError
 from ..support.figures import COLOURS, plain
 from ..support.runtime import draw_seed
@@ -42,15 +43,15 @@ LABELS = {
 }
 
 
-def fill_with(method: Any, gappy: pd.DataFrame, kinds: dict[Any, str], seed: int) -> pd.DataFrame:
+def fill_with(method: Any, gappy: pd.DataFrame, options: dict[str, Any], seed: int) -> pd.DataFrame:
     """`gappy` filled by a method's name, or by any unfitted scikit-learn imputer."""
     if not isinstance(method, str):
         return pd.DataFrame(clone(method).fit_transform(gappy))
     if method != "mean":
-        return make_imputer(method, kinds=kinds, plausible=False, random_state=seed).fit_transform(
-            gappy
-        )
-    codec = Codec(describe_table(gappy, kinds))
+        return make_imputer(
+            method, plausible=False, visits="all", random_state=seed, **options
+        ).fit_transform(gappy)
+    codec = Codec(describe_table(gappy, options["kinds"]))
     (values, missing), layout = codec.encode(gappy), codec.layout()
     means = layout.narrow(layout.widen(values).nanmean(0))
     return codec.decode(
@@ -122,6 +123,8 @@ def compare(
     share: float = 0.1,
     repeats: int = 3,
     kinds: dict[Any, str] | None = None,
+    groups: Any = None,
+    time: Any = None,
     random_state: Any = None,
 ) -> Comparison:
     """Score methods on hidden known cells of your own table.
@@ -131,6 +134,7 @@ def compare(
     methods : names as in `impute`, or "mean"; or a dict from labels to names or unfitted imputers
     share : the share of each column's observed cells to hide
     repeats : how many times to hide other cells
+    kinds, groups, time : as for `impute`
     """
     if not isinstance(methods, Mapping):
         methods = {
@@ -143,17 +147,21 @@ def compare(
     if repeats < 1 or not methods:
         raise InputError("compare needs at least one method and one repeat.")
     frame, rng = as_table(table), np.random.default_rng(random_state)
-    codec, parts = Codec(describe_table(frame, kinds)), []
+    codec, structure = read_structure(frame, describe_table(frame, kinds), groups, time)
+    options, parts = {"kinds": codec.kinds(), **structure.options(codec)}, []
     truth, names = scorable(frame, codec), [codec.columns[index].name for index in codec.modelled]
     for repeat in range(repeats):
-        gappy, seed = with_gaps(frame, hide_known(frame, codec, share, rng)), draw_seed(rng)
+        gappy, seed = (
+            with_gaps(frame, hide_known(frame, codec, structure, share, rng)),
+            draw_seed(rng),
+        )
         asked = scorable(gappy, codec)
         for label, method in methods.items():
-            start = time.perf_counter()
+            start = perf_counter()
             with warnings.catch_warnings():
                 warnings.filterwarnings("ignore", "These columns are not modelled")
-                filled = fill_with(method, gappy, codec.kinds(), seed)
-            seconds = time.perf_counter() - start
+                filled = fill_with(method, gappy, options, seed)
+            seconds = perf_counter() - start
             scores = score_columns(truth, asked, scorable(filled, codec))
             parts.append(scores.assign(repeat=repeat, method=label, column=names, seconds=seconds))
     order = ["repeat", "method", "column", "nrmse", "wrong", "seconds"]

@@ -5,13 +5,14 @@
 # %% ../../nbs/checks/03_sensitivity.ipynb #21b67a70
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from .reporting import ratio_axis
+from ..groups.grouping import Numbers
 from ..inference.imputations import finished
 from ..inference.multiple import check_m, draw_under
 from ..rules.reading import RULES, Rules, as_flags
@@ -24,32 +25,114 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 # %% auto #0
-__all__ = ['crossings', 'concluded', 'tipping_point', 'plot_tipping_point']
+__all__ = ['OPTIONS', 'SHADES', 'MOST_WRITTEN', 'crossings', 'concluded', 'weights_of', 'arms_of', 'axis_of', 'takes_odds',
+           'tipping_point', 'plot_curve', 'plot_grid', 'plot_tipping_point']
 
 # %% ../../nbs/checks/03_sensitivity.ipynb #704b5500
-def crossings(shifts: pd.Index, ends: pd.Series) -> list[float]:
-    """The shifts at which a line through the given values passes zero."""
-    x, y = shifts.to_numpy(float), ends.to_numpy(float)
+def crossings(shifts: pd.Index, ends: pd.Series, odds: bool) -> list[float]:
+    """The shifts at which a line through the given values passes zero. Odds go by their logarithms."""
+    x, y = np.log(shifts) if odds else shifts.to_numpy(float), ends.to_numpy(float)
     before = np.flatnonzero((y[:-1] > 0) != (y[1:] > 0))
-    return [float(x[i] + (x[i + 1] - x[i]) * y[i] / (y[i] - y[i + 1])) for i in before]
+    found = [x[i] + (x[i + 1] - x[i]) * y[i] / (y[i] - y[i + 1]) for i in before]
+    return [float(np.exp(point) if odds else point) for point in found]
 
 
-def concluded(curve: pd.DataFrame, term: Hashable, column: Hashable, ratios: bool) -> pd.DataFrame:
-    low, high = (np.log(end) if ratios else end for end in (curve.ci_low, curve.ci_high))
-    curve["conclusion"] = np.select([low > 0, high < 0], ["higher", "lower"], "unclear")
-    points = sorted(crossings(curve.index, low) + crossings(curve.index, high), key=abs)
-    curve.attrs.update(tipping_points=points, term=term, column=column, exponentiated=ratios)
+def concluded(curve: pd.DataFrame, ratios: bool, odds: bool) -> pd.DataFrame:
+    ends = curve[["ci_low", "ci_high"]].pipe(np.log if ratios else np.positive)
+    curve["conclusion"] = np.select(
+        [ends.ci_low > 0, ends.ci_high < 0], ["higher", "lower"], "unclear"
+    )
+    points: list[Any] = []
+    for _, end in ends.items():
+        if curve.index.nlevels == 1:
+            points += crossings(end.index, end, odds)
+        else:
+            grid = end.unstack()
+            points += [
+                (a, b) for a, row in grid.iterrows() for b in crossings(row.index, row, odds)
+            ]
+            points += [(a, b) for b, row in grid.items() for a in crossings(row.index, row, odds)]
+    points.sort(key=lambda point: np.linalg.norm(np.log(point) if odds else point))
+    curve.attrs.update(tipping_points=points, exponentiated=ratios, odds=odds)
     return curve
 
+# %% ../../nbs/checks/03_sensitivity.ipynb #4c3dec26
+def weights_of(where: Any, frame: pd.DataFrame) -> Numbers:
+    what = Subject("where")
+    cells = per_row(True if where is None else where, frame.index, what)
+    if cells.dtype.kind in "iuf":
+        return np.asarray(cells.to_numpy(float, na_value=0))
+    return np.asarray(as_flags(cells, what), float)
+
+
+def arms_of(frame: pd.DataFrame, by: Any, shifts: Any) -> list[tuple[Any, Any, Any]]:
+    """For each axis of the result: its name, its rows and its shifts."""
+    if by is None:
+        if isinstance(shifts, Mapping):
+            raise InputError("Shifts for each arm need by=, the column of the arms.")
+        return [("shift", True, shifts)]
+    cells = frame.iloc[:, locate(frame, "by", by)]
+    levels = cells.dropna().unique().tolist()
+    if not isinstance(shifts, Mapping):
+        shifts = dict.fromkeys(levels, list(shifts) if isinstance(shifts, Iterable) else shifts)
+    if len(shifts) != 2 or not set(shifts) <= set(levels) or cells.hasnans:
+        raise InputError(
+            f"A grid needs two arms and an arm for each row, and {by!r} holds {levels[:10]}{' and gaps' * cells.hasnans}.",
+            "Name two of them: shifts={first: [...], second: [...]}." * (not cells.hasnans),
+            column=by,
+        )
+    return [
+        (f"{by} = {level}", cells.isin([level]).to_numpy(), own) for level, own in shifts.items()
+    ]
+
+
+def axis_of(shifts: Any, odds: bool) -> Numbers:
+    axis = np.union1d(list(shifts) if isinstance(shifts, Iterable) else shifts, [float(odds)])
+    if not np.isfinite(axis).all() or (odds and axis[0] <= 0):
+        kind = "odds ratios above 0, since the column is a yes or no" if odds else "finite numbers"
+        raise InputError(f"shifts must be {kind}.")
+    return axis
+
+
+def takes_odds(rules: Rules, names: list[Any], rows: Any) -> bool:
+    """Whether the columns are yes or no. They must have a gap to shift."""
+    positions = [locate(rules.table, "shift", name) for name in names]
+    closed = [j in rules.gates and rules.known(j) & ~rules.open[j] for j in positions]
+    if not any(
+        (rules.wanted[:, j] & rows & np.logical_not(shut)).any()
+        for j, shut in zip(positions, closed, strict=True)
+    ):
+        raise InputError(
+            f"Column {', '.join(map(repr, names))} has no gap to shift{'' if rows.all() else ' in those rows'}.",
+            column=names[0] if names else None,
+        )
+    if len(odds := {j in rules.odds for j in positions}) > 1:
+        raise InputError("The columns must all be numbers, or all be a yes or no.")
+    return odds.pop()
+
 # %% ../../nbs/checks/03_sensitivity.ipynb #ffbf45a4
+OPTIONS = {
+    *RULES,
+    "kinds",
+    "groups",
+    "time",
+    "reference",
+    "analysis",
+    "effort",
+    "device",
+    "progress",
+}
+
+
 def tipping_point(
     table: Any,
     fit: Callable[[pd.DataFrame], Any],
     term: Hashable,
     *,
-    column: Hashable,
-    shifts: Iterable[float],
+    column: Any,
+    shifts: Any,
     where: Any = None,
+    by: Any = None,
     m: int = 20,
     exponentiate: bool = False,
     dfcom: float | None = None,
@@ -58,93 +141,127 @@ def tipping_point(
 ) -> pd.DataFrame:
     """The pooled `term` of `fit`, with each of `shifts` added to the draws for `column`.
 
-    One row a shift. `.attrs["tipping_points"]` lists the shifts at which the conclusion changes.
+    One row a shift. `.attrs["tipping_points"]` lists those at which the conclusion changes, nearest first.
 
     Parameters
     ----------
-    shifts : in the column's own units; 0 is always included
-    where : true for the rows whose draws are shifted, such as one arm of a trial; by default all
-    m, random_state, options : as for `multiple_impute`, rules included
+    column : its name, or a list of names, such as the visits of a wide table
+    shifts : in the column's own units, or odds ratios for a yes or no. No shift is always included.
+    where : true for the rows whose draws are shifted, such as one arm of a trial; by default all.
+        Numbers multiply the shift, as for one that grows with each missed visit.
+    by : the column of two arms, for a grid of a shift in each. `shifts` may then be a dict by arm.
+    m, random_state, options : as for `multiple_impute`, rules and `reference` included
     exponentiate, dfcom : as for `pool`
     """
     check_m(m, least=2)
-    if unknown := options.keys() - {*RULES, "kinds", "effort", "device", "progress", "analysis"}:
+    if unknown := options.keys() - OPTIONS:
         raise TypeError(
             f"tipping_point has no option {min(unknown)!r}. It takes those of multiple_impute."
         )
-    frame, seed = as_table(table), draw_seed(random_state)
-    shifts = np.union1d(list(shifts) if isinstance(shifts, Iterable) else shifts, [0.0])
-    kinds, others = options.pop("kinds", None), options.pop("shift", None) or {}
-    given = {rule: options.pop(rule) for rule in RULES if rule in options}
-    what = Subject("where")
-    rows = as_flags(per_row(True if where is None else where, frame.index, what), what)
-    if column in others or not np.isfinite(shifts).all():
-        raise InputError(
-            f"Give the shifts for {column!r} in shifts= alone, as finite numbers.", column=column
-        )
-
-    def rules_at(shift: float) -> Rules:
-        return Rules(frame, kinds, shift={**others, column: shift * rows}, **given)
-
-    rules, position = rules_at(1), locate(frame, "shift", column)
-    closed = rules.known(position) & ~rules.open[position] if position in rules.gates else False
-    if not (rules.wanted[:, position] & rows & np.logical_not(closed)).any():
-        raise InputError(
-            f"Column {column!r} has no gap to shift{'' if where is None else ' in those rows'}.",
-            column=column,
-        )
+    frame, seed, others = as_table(table), draw_seed(random_state), options.pop("shift", None) or {}
+    names = list(column) if isinstance(column, list | pd.Index) else [column]
+    if any(name in others for name in names):
+        raise InputError(f"Give the shifts for {column!r} in shifts= alone.", column=column)
+    given = {
+        name: options.pop(name) for name in (*RULES, "kinds", "groups", "time") if name in options
+    }
+    rules = Rules(frame, shift=others | dict.fromkeys(names, 1), **given)
+    weights, (labels, arms, axes) = (
+        weights_of(where, frame),
+        zip(*arms_of(frame, by, shifts), strict=True),
+    )
+    odds = takes_odds(rules, names, weights != 0)
+    index = pd.MultiIndex.from_product([axis_of(axis, odds) for axis in axes], names=labels)
     missing, draws = draw_under(rules, m, seed, **options)  # a shift does not touch the draws
     results = []
-    for shift in shifts:
-        pooled = finished(rules_at(shift), missing, draws, seed).analyze(
-            fit, dfcom=dfcom, exponentiate=exponentiate
-        )
+    for point in index:
+        own = np.select([np.broadcast_to(rows, len(frame)) for rows in arms], point, float(odds))
+        shift = others | dict.fromkeys(names, own**weights if odds else own * weights)
+        imputations = finished(rules.with_shifts(shift), missing, draws, seed)
+        pooled = imputations.analyze(fit, dfcom=dfcom, exponentiate=exponentiate)
         if term not in pooled.index:
             raise InputError(f"term must be one of {list(pooled.index)}, not {term!r}.")
         results.append(pooled.loc[term, ["estimate", "ci_low", "ci_high", "p_value"]].to_dict())
-    return concluded(
-        pd.DataFrame(results, pd.Index(shifts, name="shift")), term, column, exponentiate
-    )
+    curve = pd.DataFrame(results, index.get_level_values(0) if by is None else index)
+    curve.attrs.update(term=term, column=", ".join(map(str, names)) if names[1:] else names[0])
+    return concluded(curve, exponentiate, odds)
 
 # %% ../../nbs/checks/03_sensitivity.ipynb #1e9ee74a
-def plot_tipping_point(curve: pd.DataFrame, ax: Axes | None = None) -> Axes:
-    """Plot the result of `tipping_point`, and mark where the conclusion changes."""
-    import matplotlib.pyplot as plt
-
-    if "tipping_points" not in getattr(curve, "attrs", {}):
-        raise InputError("Pass the table that tipping_point returned.")
-    ax = ax or plt.subplots(figsize=(6.5, 3.6), layout="constrained")[1]
-    ratios, points, colour = (
-        curve.attrs["exponentiated"],
-        curve.attrs["tipping_points"],
-        COLOURS["imputed"],
+def plot_curve(curve: pd.DataFrame, ax: Axes) -> None:
+    ratios, odds, points = (
+        curve.attrs[name] for name in ("exponentiated", "odds", "tipping_points")
     )
+    style: dict[str, Any] = {"color": COLOURS["imputed"]}
     ax.fill_between(
         curve.index,
         curve.ci_low,
         curve.ci_high,
-        color=colour,
         alpha=0.2,
         linewidth=0,
         label="95% interval",
+        **style,
     )
-    ax.plot(curve.estimate, "o-", color=colour, markersize=4, label="pooled estimate")
+    ax.plot(curve.estimate, "o-", markersize=4, label="pooled estimate", **style)
     ax.axhline(1 if ratios else 0, color="black", linewidth=0.8)
     for point in points:
         ax.axvline(point, ymax=0.87, color="black", linestyle="--", linewidth=1)
     if ratios:
         ratio_axis(ax, "y")
-    found = " and ".join(f"{point:+.3g}" for point in points)
+    if odds:
+        ratio_axis(ax, "x")
+    found = " and ".join(format(point, ".3g" if odds else "+.3g") for point in points)
+    changes = f"The conclusion changes at {'an odds ratio' if odds else 'a shift'} of {found}"
     ax.set_title(
-        f"The conclusion changes at a shift of {found}"
-        if points
-        else "No shift in this range changes the conclusion",
-        fontsize=10,
+        changes if points else "No shift in this range changes the conclusion", fontsize=10
     )
+    what = "odds ratio for" if odds else "shift added to"
     ax.set_xlabel(
-        f"shift added to the imputed {plain(curve.attrs['column'])} (0 is missing at random)"
+        f"{what} the imputed {plain(curve.attrs['column'])} ({odds:d} leaves it as drawn)"
     )
     ax.set_ylabel(f"{'ratio' if ratios else 'coefficient'} of {plain(curve.attrs['term'])}")
     ax.margins(y=0.25)
     ax.legend(frameon=False, loc="upper center", ncols=2)
+
+# %% ../../nbs/checks/03_sensitivity.ipynb #0cc618bc
+SHADES = {"higher": "#f3c4ca", "unclear": "#f0f0f0", "lower": "#c3d5e6"}
+MOST_WRITTEN = 13  # judgement: the cells in a line whose p-values have room
+
+
+def plot_grid(curve: pd.DataFrame, ax: Axes) -> None:
+    from matplotlib.colors import to_rgb
+    from matplotlib.patches import Patch, Rectangle
+
+    grid, odds = curve.conclusion.unstack(0), curve.attrs["odds"]
+    ax.imshow(
+        [[to_rgb(SHADES[cell]) for cell in row] for row in grid.to_numpy()],
+        origin="lower",
+        aspect="auto",
+    )
+    for (y, x), p in (
+        np.ndenumerate(curve.p_value.unstack(0)) if max(grid.shape) <= MOST_WRITTEN else ()
+    ):
+        ax.text(x, y, f"{p:.3f}" if p >= 0.001 else "<.001", ha="center", va="center", fontsize=8)
+    corner = grid.columns.get_loc(float(odds)) - 0.5, grid.index.get_loc(float(odds)) - 0.5
+    ax.add_patch(Rectangle(corner, 1, 1, fill=False, linewidth=1.5, clip_on=False))
+    for axis, shifts in ((ax.xaxis, grid.columns), (ax.yaxis, grid.index)):
+        step = 1 + (len(shifts) - 1) // MOST_WRITTEN
+        axis.set_ticks(range(0, len(shifts), step), [f"{shift:.3g}" for shift in shifts[::step]])
+        axis.set_label_text(plain(f"{'odds ratio' if odds else 'shift'} where {shifts.name}"))
+    title = f"p-values of {curve.attrs['term']}, with the imputed {curve.attrs['column']} shifted"
+    ax.set_title(plain(title), fontsize=10)
+    keys = [
+        Patch(color=SHADES[name], label=name) for name in SHADES if (grid == name).any(axis=None)
+    ]
+    keys.append(Patch(fill=False, label="as drawn"))
+    ax.legend(handles=keys, frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def plot_tipping_point(curve: pd.DataFrame, ax: Axes | None = None) -> Axes:
+    """Plot the result of `tipping_point`, a curve or a grid, and show where the conclusion changes."""
+    import matplotlib.pyplot as plt
+
+    if "tipping_points" not in getattr(curve, "attrs", {}):
+        raise InputError("Pass the table that tipping_point returned.")
+    ax = ax or plt.subplots(figsize=(6.5, 3.6), layout="constrained")[1]
+    (plot_curve if curve.index.nlevels == 1 else plot_grid)(curve, ax)
     return ax

@@ -25,9 +25,11 @@ if TYPE_CHECKING:
     from avgcode_impute.cli.cell_text import Reading
     from avgcode_impute.cli.files import Source
     from avgcode_impute.tables.column_kinds import Column
+    from avgcode_impute.tables.findings import Finding
 
 # %% auto #0
-__all__ = ['read_input', 'write_output', 'rehearse', 'printable', 'worded', 'say', 'summary', 'run', 'load_model', 'main']
+__all__ = ['read_input', 'write_output', 'rehearse', 'printable', 'worded', 'say', 'summary', 'noticed', 'run', 'load_model',
+           'main']
 
 # %% ../../nbs/cli/04_command.ipynb #849e2354
 def read_input(
@@ -51,7 +53,7 @@ def read_input(
     orders = {
         name: list(dict.fromkeys(map(str.strip, text.split(",")))) for name, text in args.order
     }
-    for name in {*kinds, *orders, *dict(args.level)} - set(labels):
+    for name in {*kinds, *orders, *dict(args.level), *args.groups, args.time} - {*labels, None}:
         close = get_close_matches(name.lower(), {label.lower(): label for label in labels}, n=1)
         guess = [label for label in labels if label.lower() in close]
         cure = f"Did you mean {guess[0]!r}?" if guess else f"It has {labels[:20]}."
@@ -140,6 +142,16 @@ def summary(reading: Reading, columns: Sequence[Column], modelled: Sequence[str]
     lines = [f"  {a:{width}}  {b:11}  {c:>7}  {d:>7}  {e}" for a, b, c, d, e in rows]
     return [*lines, f"Filled {gaps[modelled].sum():,} of {gaps.sum():,} gaps."]
 
+
+def noticed(found: Sequence[Finding]) -> list[str]:
+    """The findings, and each option that overrules some of them."""
+    options = dict.fromkeys(in_shell(finding.override, finding.column) for finding in found)
+    return (
+        [*(f"  {finding}" for finding in found), f"To overrule: {', '.join(options)}"]
+        if found
+        else []
+    )
+
 # %% ../../nbs/cli/04_command.ipynb #93ecb199
 def run(args: argparse.Namespace) -> None:
     tell: Callable[..., None] = (lambda *lines: None) if args.quiet else say
@@ -165,13 +177,18 @@ def run(args: argparse.Namespace) -> None:
 
     options = dict(random_state=args.seed, kinds=kinds, device=args.device, progress=not args.quiet)
     options |= {"effort": args.effort} if args.effort else {}
+    options["groups"] = False if args.independent else args.groups or None
+    options["time"] = False if args.no_time else args.time
     tables: Iterable[pd.DataFrame]
     if args.m:
         imputations = multiple_impute(values, args.m, **options)
         columns, tables = imputations.codec.columns, chain([values], imputations)
+        found = imputations.found
     else:
+        options["visits"] = args.visits or ("earlier" if args.save_model else "all")
         imputer = imputer or make_imputer(args.method or METHODS[0], **options).fit(values)
         columns, tables = imputer.codec_.columns, [imputer.transform(values)]
+        found = () if args.model else imputer.fit_.findings
     modelled = [column.name for column in columns if column.kind in MODELLED]
 
     def spelt(bar: Any) -> Iterator[pa.Table]:
@@ -184,7 +201,7 @@ def run(args: argparse.Namespace) -> None:
         write_output(file, spelt(bar), source, args)
         if imputer and args.save_model:
             imputer.save(args.save_model)
-    tell(*summary(reading, columns, modelled))
+    tell(*summary(reading, columns, modelled), *noticed(found))
     tell(f"Wrote {args.output}" + f": the original and {args.m} imputations" * bool(args.m))
     if args.save_model:
         tell(f"Saved the model as {args.save_model}")

@@ -155,6 +155,27 @@ def _add_column_options(parser: Parser) -> None:
         help="a text that is no gap, as in region=NA",
     )
 
+# %% ../../nbs/cli/03_options.ipynb #746e888d
+def _add_group_options(parser: Parser) -> None:
+    add = parser.add_argument_group("repeated rows (found in the table if left out)").add_argument
+    add(
+        "--groups",
+        metavar="COLUMN",
+        action="append",
+        default=[],
+        type=str.strip,
+        help="the column that names patients or centres; repeat it from outer to inner",
+    )
+    add("--time", metavar="COLUMN", type=str.strip, help="the column that orders a patient's rows")
+    add("--independent", action="store_true", help="the rows have no groups")
+    add("--no-time", action="store_true", help="a group's rows have no order")
+    add(
+        "--visits",
+        metavar="WHICH",
+        choices=("earlier", "all"),
+        help="the visits that a best guess reads: earlier (default with --save-model) or all",
+    )
+
 # %% ../../nbs/cli/03_options.ipynb #62fac79d
 def _add_reading_options(parser: Parser) -> None:
     add = parser.add_argument_group("reading (needed only where a file is ambiguous)").add_argument
@@ -208,6 +229,7 @@ def make_parser() -> Parser:
     add("--version", action="version", version=f"%(prog)s {version('avgcode-impute')}")
     _add_model_options(parser)
     _add_column_options(parser)
+    _add_group_options(parser)
     _add_reading_options(parser)
     return parser
 
@@ -220,7 +242,11 @@ def check_options(args: argparse.Namespace) -> None:
         if value is not None and value is not False and value != []
     }
     suffix, fitting = args.input.suffix.lower(), "method seed effort kind order exclude save_model"
+    fitting += " groups time independent no_time visits"
     rules = [
+        (args.independent, "groups time no_time visits", "--independent"),
+        (args.no_time, "time visits", "--no-time"),
+        (args.m, "visits", "--m, which reads all visits"),
         (args.m, "model save_model", "--m, which fits a model for each imputation and keeps none"),
         (args.model, fitting, "--model, since a saved model is already fitted"),
         (args.method not in (None, METHODS[0]), "m effort", f"--method {args.method}"),
@@ -281,5 +307,6 @@ def in_shell(cure: Option, column: Any) -> str:
         "only_if": f"{option('--exclude', name)}, or the rule only_if in Python",
         "groups": option("--groups", value) if cure.value else "--independent",
         "time": option("--time", value) if cure.value else "--no-time",
+        "visits": option("--visits", value),
         "device": option("--device", value),
     }[cure.name]

@@ -12,13 +12,13 @@ import pandas as pd
 
 from .evidence import commonness, constancy
 from .grouping import Places, Runs
-from .structure import LIKELY, read_structure
+from .structure import LIKELY, Structure, read_structure
 from ..support.errors import InputError, Option
 from ..tables.codec import describe_table, encode_column, table_like
 from ..tables.inputs import as_table
 
 # %% auto #0
-__all__ = ['LEAST_FULL', 'LEAST_SHARED', 'source_rows', 'with_rows', 'complete_visits']
+__all__ = ['LEAST_FULL', 'LEAST_SHARED', 'source_rows', 'with_rows', 'visits_of', 'lenders', 'complete_visits']
 
 # %% ../../nbs/groups/10_missed_visits.ipynb #e5b916bb
 LEAST_FULL = 0.1  # judgement: times of which patients have a smaller share are no schedule
@@ -50,6 +50,44 @@ def with_rows(cells: pd.Series, rows: Places) -> Any:
     return cells.array.take(rows, allow_fill=bool((rows < 0).any()))
 
 # %% ../../nbs/groups/10_missed_visits.ipynb #bf8e741f
+def visits_of(frame: pd.DataFrame, structure: Structure, patients: Places) -> Places:
+    """Each row's place in the schedule."""
+    assert structure.reading
+    name, cells = structure.reading.name, frame.iloc[:, structure.time]
+    times = structure.clock._replace(relative=False)(
+        encode_column(structure.reading, cells)[0], patients
+    )
+    if np.isnan(times).any():
+        cause = f"Column {name!r} has a gap in row {frame.index[np.isnan(times).argmax()]}, so that visit is unknown."
+        raise InputError(cause, "Fill it in, or drop the row.", column=name)
+    schedule, visits = np.unique(times, return_inverse=True)
+    if len(frame) < len(schedule) * max(LEAST_FULL * (patients.max() + 1), LEAST_SHARED):
+        cause = (
+            f"Column {name!r} has {len(schedule):,} different times, which are no common schedule."
+        )
+        raise InputError(
+            cause,
+            "Name a column of planned visits with ",
+            Option("time", "visit"),
+            ".",
+            column=name,
+        )
+    return visits
+
+
+def lenders(cells: pd.Series, levels: Places, depth: float | None) -> Places | None:
+    """For each row, one of its group that has the column's value, if the column is constant.
+
+    `depth` is None for a column that is not modelled.
+    """
+    for level, codes in enumerate(levels):
+        surely, codes = depth is not None and depth <= level, pd.factorize(codes)[0]
+        possible = surely or depth is None or level == len(levels) - 1
+        if possible and (lent := source_rows(cells, codes, surely)) is not None:
+            return lent[codes]
+    return None
+
+# %% ../../nbs/groups/10_missed_visits.ipynb #4ca03243
 def complete_visits(table: Any, groups: Any = None, time: Any = None) -> pd.DataFrame:
     """The table with a row for each missed visit, and the patients' constant columns filled in.
 
@@ -62,46 +100,25 @@ def complete_visits(table: Any, groups: Any = None, time: Any = None) -> pd.Data
     frame = as_table(table)
     codec, structure = read_structure(frame, describe_table(frame), groups, time)
     grouping, clock = structure.grouping(codec, frame), structure.time
-    if grouping is None or clock is None or structure.reading is None:
+    if grouping is None or clock is None:
         cure = "Name them with ", Option("groups", "patient"), " and ", Option("time", "visit"), "."
         raise InputError("No column of patients with a column of visits was found.", *cure)
-    name, patients = frame.columns[clock], pd.factorize(grouping.codes[-1])[0]
-    times = structure.clock._replace(relative=False)(
-        encode_column(structure.reading, frame.iloc[:, clock])[0], patients
+    patients = pd.factorize(grouping.codes[-1])[0]
+    visits, firsts = (
+        visits_of(frame, structure, patients),
+        np.unique(patients, return_index=True)[1],
     )
-    if np.isnan(times).any():
-        cause = f"Column {name!r} has a gap in row {frame.index[np.isnan(times).argmax()]}, so that visit is unknown."
-        raise InputError(cause, "Fill it in, or drop the row.", column=name)
-    visits = np.unique(times, return_inverse=True)[1]
-    count, slots = visits.max() + 1, patients * (visits.max() + 1) + visits
-    if len(frame) < count * max(LEAST_FULL * (patients.max() + 1), LEAST_SHARED):
-        cause = f"Column {name!r} has {count:,} different times, which are no common schedule."
-        raise InputError(
-            cause,
-            "Name a column of planned visits with ",
-            Option("time", "visit"),
-            ".",
-            column=name,
-        )
-    slots = np.r_[slots, np.setdiff1d(np.arange((patients.max() + 1) * count), slots)]
+    slots = patients * (count := visits.max() + 1) + visits
+    slots = np.r_[slots, np.setdiff1d(np.arange(len(firsts) * count), slots)]
     order = slots.argsort(kind="stable")
     rows, (who, when) = np.where(order < len(frame), order, -1), np.divmod(slots[order], count)
     depths, arrays = dict(zip(codec.modelled, structure.depths, strict=True)), []
+    depths |= {j: level for level, j in enumerate(structure.groups)}
     for j, (_, cells) in enumerate(frame.items()):
-        lacking = (rows < 0) | cells.isna().to_numpy()[rows]
         own = rows
-        for level, codes in list(enumerate(grouping.codes)) * (j != clock):
-            codes = pd.factorize(codes)[0]
-            surely = j in structure.groups[: level + 1] or depths.get(j, np.inf) <= level
-            if (surely or j not in depths or level == grouping.levels - 1) and (
-                lent := source_rows(cells, codes, surely)
-            ) is not None:
-                of_patient = np.zeros(patients.max() + 1, int)
-                of_patient[patients] = lent[codes]
-                own = np.where(lacking, of_patient[who], rows)
-                break
-        else:
-            if (lent := source_rows(cells, visits, j == clock)) is not None:
-                own = np.where(rows < 0, lent[when], rows)
+        if j != clock and (lent := lenders(cells, grouping.codes, depths.get(j))) is not None:
+            own = np.where((rows < 0) | cells.isna().to_numpy()[rows], lent[firsts[who]], rows)
+        elif (lent := source_rows(cells, visits, j == clock)) is not None:
+            own = np.where(rows < 0, lent[when], rows)
         arrays.append(with_rows(cells, own))
     return table_like(pd.DataFrame(index=range(len(rows)), columns=frame.columns), arrays)

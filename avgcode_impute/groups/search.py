@@ -26,12 +26,14 @@ from ..tables.codec import Codec
 from ..tables.column_kinds import FEW, Column, named_like_an_identifier
 
 # %% auto #0
-__all__ = ['LEAST_GROUPS', 'REPEATED', 'SPARSE_ROWS', 'EVEN', 'WORK', 'LEAST_ROWS', 'MOST_PAIRED', 'FINER', 'MOST_LEVELS',
-           'Candidate', 'label_codes', 'measured', 'Search', 'within', 'paired', 'find_groups', 'labels_in']
+__all__ = ['LEAST_GROUPS', 'REPEATED', 'LABEL_GAPS', 'SPARSE_ROWS', 'EVEN', 'WORK', 'LEAST_ROWS', 'MOST_PAIRED', 'FINER',
+           'MOST_LEVELS', 'Candidate', 'label_codes', 'measured', 'Search', 'within', 'paired', 'find_groups',
+           'labels_in']
 
 # %% ../../nbs/groups/06_search.ipynb #6c35a487
 LEAST_GROUPS = 5  # convention: fewer groups tell too little of the variance between them
 REPEATED = 0.5  # judgement: where fewer rows share their label, one sign may be a coincidence
+LABEL_GAPS = 0.1  # judgement: a column with more gaps needs more than a shared level
 SPARSE_ROWS = 8  # judgement: numbers with holes between them need so many rows each
 EVEN = 0.25  # judgement: groups of a design vary in size by less than this share of Poisson's
 
@@ -100,7 +102,8 @@ class Search:
         strong = named or all(signs) or (any(signs) and repeated)
         if named_like_a_time(column.name) and not (named or all(signs)):
             return None
-        if not (strong or (label and (many or column.kind == "numeric"))):
+        recorded = (codes < 0).mean() <= LABEL_GAPS
+        if not (strong or (label and recorded and (many or column.kind == "numeric"))):
             return None
         counted = column.kind != "numeric" or column.span < 2 * len(sizes)
         looks = named, bool(codes.min() >= 0), counted, column.kind != "numeric"

@@ -13,6 +13,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from .evidence import commonness, constancy, some_groups
 from .grouping import Grouping, Numbers, Places, Runs, nested_codes
@@ -29,15 +30,15 @@ from avgcode_impute.groups.times import (
 )
 from ..support.errors import InputError, InputWarning, Option
 from ..tables.codec import Codec, encode_column, locate_columns
-from ..tables.column_kinds import MODELLED, Column, describe
+from ..tables.column_kinds import MODELLED, Column, describe, named_like_an_identifier
 from ..tables.conversion import form_of
 from ..tables.findings import Finding, unpack_findings
 from ..tables.inputs import locate
 
 # %% auto #0
 __all__ = ['LIKELY', 'PERSON_ROWS', 'MOST_PLACES', 'Structure', 'depths_of', 'as_label', 'is_person', 'listed', 'reasons',
-           'stated_time', 'found_time', 'stated_groups', 'check_nesting', 'warn_of_rivals', 'with_findings',
-           'read_structure', 'with_labels']
+           'stated_time', 'found_time', 'stated_groups', 'check_nesting', 'warn_of_rivals', 'warn_of_excluded',
+           'with_findings', 'read_structure', 'with_labels']
 
 # %% ../../nbs/groups/07_structure.ipynb #ffa68b1d
 @dataclass(frozen=True)
@@ -69,6 +70,11 @@ class Structure:
     def outermost(self, codec: Codec) -> Any:
         """The name of the outermost groups' column, or None."""
         return codec.columns[self.groups[0]].name if self.groups else None
+
+    def options(self, codec: Codec) -> dict[str, Any]:
+        """The `groups` and `time` that state it."""
+        time = False if self.time is None else codec.columns[self.time].name
+        return {"groups": [codec.columns[j].name for j in self.groups] or False, "time": time}
 
     @classmethod
     def unpack(cls, content: dict[str, Any]) -> Self:
@@ -245,6 +251,26 @@ def warn_of_rivals(codec: Codec, across: Sequence[Candidate], structure: Structu
             )
             return
 
+# %% ../../nbs/groups/07_structure.ipynb #0236b952
+def warn_of_excluded(table: pd.DataFrame, codec: Codec, groups: int) -> None:
+    """Of a column that names more than the `groups` that were found."""
+    left = [
+        j
+        for j, c in enumerate(codec.columns)
+        if c.kind == "excluded"
+        and infer_dtype(table.iloc[:, j]) in ("integer", "string", "categorical")
+    ]
+    labels = {j: table.iloc[:, j].factorize()[0] for j in left}
+    cells = codec.encode(table)[0].numpy().T if labels else np.zeros((0, 0))
+    for found in find_groups(codec, cells, labels)[0][-1:]:
+        name = codec.columns[found.positions[-1]].name
+        if found.groups > groups and (found.evidence.schedules or named_like_an_identifier(name)):
+            cause = (
+                f"{name!r} seems to name groups of rows. It is excluded, so they were not modelled."
+            )
+            cure = "Settle it with ", Option("groups", name), " or ", Option("groups", False), "."
+            warnings.warn(InputWarning(cause, *cure, column=name), stacklevel=2)
+
 # %% ../../nbs/groups/07_structure.ipynb #b767fdfe
 def with_findings(
     structure: Structure, codec: Codec, grouping: Grouping, why: dict[int, str]
@@ -301,6 +327,8 @@ def read_structure(
     cells = codec.encode(table)[0].numpy().T if labels or positions else np.zeros((0, 0))
     levels, across = find_groups(codec, cells, labels, sampled)
     sure = not levels or levels[-1].strong
+    if groups is None:
+        warn_of_excluded(table, codec, levels[-1].groups if levels else 0)
     for level in levels:
         positions += level.positions
         why |= dict.fromkeys(level.positions, reasons(level, [columns[j] for j in codec.modelled]))

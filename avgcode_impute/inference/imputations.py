@@ -132,8 +132,7 @@ class Imputations(Analysable):
         return plot_distributions(self.table, self.codec, self, columns)
 
     def __repr__(self) -> str:
-        lines = [f"{f.column!r} {f.finding} ({f.evidence})." for f in self.found]
-        return "\n".join([_headline(self), str(self.summary()), *lines])
+        return "\n".join(map(str, [_headline(self), self.summary(), *self.found]))
 
     def _repr_html_(self) -> str:
         found = self.findings.to_html(index=False, max_rows=60) if self.found else ""

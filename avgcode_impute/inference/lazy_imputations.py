@@ -41,7 +41,7 @@ def draw_partition(
     order = torch.tensor(pd.util.hash_pandas_object(contents, index=False).to_numpy().argsort())
     own_seed = int(np.random.default_rng([seed, number]).integers(2**62))
     gappy = order[torch.from_numpy(missing.any(axis=1))[order]]
-    gaps = grouped(Gaps(values, codec.layout()), codec, structure, part)
+    gaps = grouped(Gaps(values, codec.layout()), codec, structure, structure.grouping(codec, part))
     for rows, state in complete([chain], gaps, gappy, own_seed):
         values[rows] = state.values[0].T
     return codec.decode(part, values.T[torch.from_numpy(missing.T)], missing)
@@ -68,7 +68,8 @@ class LazyImputations(Analysable):
         )
 
     def __repr__(self) -> str:
-        return f"{len(self)} lazy imputations of {len(self.table.columns)} columns in {self.table.npartitions} partitions"
+        size = f"{len(self.table.columns)} columns in {self.table.npartitions} partitions"
+        return "\n".join([f"{len(self)} lazy imputations of {size}", *map(str, self.found)])
 
     def to_long(self, include_original: bool = True) -> Any:
         """The tables stacked as one Dask DataFrame, with `.imp` (0 for the original) and `.id`."""
@@ -103,7 +104,7 @@ def draw_lazily(
     """Fit m chains on its sample now, and leave the drawing for later."""
     values, missing = codec.encode(sample)
     gaps = Gaps(values, codec.layout(), analyses=read_analyses(analysis, codec, values))
-    gaps = grouped(gaps, codec, structure, sample)
+    gaps = grouped(gaps, codec, structure, structure.grouping(codec, sample))
     warn_of_gaps_left(codec.columns, sample)
     warn_of_patterns(codec, gaps.values)
     if not missing.any():  # the sample shows a gap of every column that has one

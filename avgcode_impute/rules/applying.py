@@ -18,6 +18,7 @@ from torch import Tensor
 from ..conditional.imputer import Conditional, ConditionalImputer
 from ..conditional.plan import EFFORTS, plan
 from ..estimator import check_flags, estimated, fit_model
+from ..groups.grouping import Grouping
 from ..groups.histories import fit_histories
 from ..groups.structure import Structure
 from .analysis import read_analyses
@@ -33,8 +34,8 @@ from ..tables.conversion import from_numbers, put
 from ..tables.gap_patterns import Link, linked, warn_of_patterns
 
 # %% auto #0
-__all__ = ['BITES', 'BOUNDS_EFFORT', 'links_under', 'grouped', 'gaps_under', 'reopen_gate', 'replaced', 'with_fills', 'finish',
-           'best_guesses']
+__all__ = ['BITES', 'BOUNDS_EFFORT', 'links_under', 'grouped', 'gaps_under', 'reopen_gate', 'replaced', 'with_fills',
+           'kept_constant', 'finish', 'best_guesses']
 
 # %% ../../nbs/rules/04_applying.ipynb #ed2fd657
 def links_under(rules: Rules) -> list[Link]:
@@ -51,9 +52,9 @@ def links_under(rules: Rules) -> list[Link]:
     return links
 
 
-def grouped(gaps: Gaps, codec: Codec, structure: Structure, table: pd.DataFrame) -> Gaps:
+def grouped(gaps: Gaps, codec: Codec, structure: Structure, grouping: Grouping | None) -> Gaps:
     """The gaps with the table's groups, and less those that another row of the group fills."""
-    if not (grouping := structure.grouping(codec, table)):
+    if grouping is None:
         return gaps
     place = {position: j for j, position in enumerate(codec.modelled)}
     values = torch.from_numpy(grouping.carried(gaps.values.numpy(), np.array(structure.depths)))
@@ -80,7 +81,7 @@ def gaps_under(rules: Rules, analysis: Any = None) -> tuple[Gaps, Tensor]:
         if position in rules.gates:
             sure = wanted[:, j] & rules.open[position]
             certain[:, j] = sure if sure.any() else wanted[:, j] & ~rules.known(position)
-        if position in rules.bounded:
+        if position in rules.bounds:
             ends = (rules.ranges[position].before_rounding() - column.low) / column.span
             if position in rules.gates:  # a value that cannot exist has no bounds
                 ends[:, rules.known(position) & ~rules.open[position] & ~certain[:, j]] = [
@@ -90,7 +91,7 @@ def gaps_under(rules: Rules, analysis: Any = None) -> tuple[Gaps, Tensor]:
             bounds[j] = torch.tensor(ends)
     analyses = read_analyses(analysis, codec, values)
     gaps = Gaps(values, codec.layout(), bounds, torch.tensor(certain), links_under(rules), analyses)
-    gaps = grouped(gaps, codec, rules.structure, rules.table)
+    gaps = grouped(gaps, codec, rules.structure, rules.grouping)
     ruled = {*rules.order, *np.flatnonzero(rules.skipped.any(axis=0))}
     warn_of_gaps_left(codec.columns, rules.table)
     warn_of_patterns(
@@ -147,6 +148,19 @@ def with_fills(cells: pd.Series, rows: NDArray[np.bool_], source: pd.Series) -> 
         fills = fills.astype(float)
     return put(cells, rows, fills) if rows.any() else cells.array
 
+
+def kept_constant(rules: Rules, filled: pd.DataFrame) -> pd.DataFrame:
+    """A shift moves a patient's constant once, and not at all if another row has its value."""
+    shifted, changes = [*rules.odds, *(j for j, own in rules.ranges.items() if own.shift.any())], {}
+    for position in shifted if rules.grouping else ():
+        depth = rules.structure.depths[rules.codec.modelled.index(position)]
+        if rules.grouping and depth < rules.grouping.levels:
+            cells, wanted = rules.table.iloc[:, position], rules.wanted[:, position]
+            rank = pd.Series(2 * cells.notna().to_numpy() + wanted)
+            best = rank.groupby(rules.grouping.codes[depth]).transform("idxmax")
+            changes[position] = with_fills(cells, wanted, filled.iloc[best, position])
+    return replaced(filled, changes)
+
 # %% ../../nbs/rules/04_applying.ipynb #ff939e5b
 def finish(
     rules: Rules, fills: Tensor, wanted: NDArray[np.bool_], seed: int, plausible: bool = True
@@ -175,10 +189,8 @@ def finish(
                 wanted[:, j],
                 from_numbers(numbers, column.form, column.detail, zone_of(cells)),
             )
-    filled, rng = (
-        replaced(codec.decode(table, fills, wanted, plausible), changes),
-        np.random.default_rng(seed),
-    )
+    filled = replaced(codec.decode(table, fills, wanted, plausible), changes)
+    filled, rng = kept_constant(rules, filled), np.random.default_rng(seed)
 
     for position in rules.gates:
         filled = reopen_gate(rules, position, filled, rng)

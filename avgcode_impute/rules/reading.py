@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from copy import copy
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 from itertools import combinations
@@ -235,38 +236,49 @@ class Rules:
         rules = {rule: by_position(table, rule, given.get(rule)) for rule in RULES}
         check_clashes(table, rules)
         self.skipped[:, list(rules["skip"])] = True
-        self.gates, self.formulas, self.bounded = (
-            rules["only_if"],
-            rules["derived"],
-            list(rules["bounds"]),
-        )
+        self.gates, self.formulas = rules["only_if"], rules["derived"]
 
         self.codec, self.structure = read_structure(
             table, describe_under(table, kinds, rules), groups, time
         )
+        self.grouping = self.structure.grouping(self.codec, table)
         columns = check_fillable(self.codec.columns, rules)
         self.wanted = table.isna().to_numpy() & ~self.skipped  # the gaps that may be filled
         self.wanted &= np.isin(np.arange(len(columns)), [*self.codec.modelled, *self.formulas])
-        self.odds = {
-            j: read_odds(columns[j], table.index, rules["shift"].pop(j))
-            for j in list(rules["shift"])
-            if is_yes_or_no(columns[j])
-        }
-        self.ranges: dict[int, FillRange] = {
-            j: read_range(
-                columns[j],
-                table.iloc[:, j],
-                self.wanted[:, j],
-                rules["bounds"].get(j, (None, None)),
-                rules["shift"].get(j, 0),
-            )
-            for j in rules["bounds"] | rules["shift"]
-        }
+        self.bounds = rules["bounds"]
+        self.odds, self.ranges = self._read_shifts(rules["shift"])
         self.sources: dict[int, list[int]] = {}
         self.open: dict[int, NDArray[np.bool_]] = {}  # where a gate is known to hold
         if self.gates or self.formulas:
             self._read_formulas(stand_ins(table, self.wanted))
         self.order = in_order(table, self.sources)
+
+    def _read_shifts(
+        self, shifts: Mapping[int, Any]
+    ) -> tuple[dict[int, Any], dict[int, FillRange]]:
+        columns, table = self.codec.columns, self.table
+        odds = {
+            j: read_odds(columns[j], table.index, shifts[j])
+            for j in shifts
+            if is_yes_or_no(columns[j])
+        }
+        deltas = {j: shift for j, shift in shifts.items() if j not in odds}
+        return odds, {
+            j: read_range(
+                columns[j],
+                table.iloc[:, j],
+                self.wanted[:, j],
+                self.bounds.get(j, (None, None)),
+                deltas.get(j, 0),
+            )
+            for j in self.bounds | deltas
+        }
+
+    def with_shifts(self, shifts: Mapping[Any, Any]) -> Rules:
+        """The same, with other shifts for the same columns."""
+        other = copy(self)
+        other.odds, other.ranges = self._read_shifts(by_position(self.table, "shift", shifts))
+        return other
 
     def what(self, rule: str, position: int) -> Subject:
         name = self.table.columns[position]

@@ -150,7 +150,9 @@ def nested(
     ranked = model.mains[1:][scores[model.mains[1:]].argsort(descending=True, stable=True)]
     nesting = plan_nesting(features, model.column, ranked, roles, grouping, known)
     depths = torch.tensor([*roles.depths, 0])[features.owner[model.terms.pairs]]
-    kept = (depths >= nesting.depth).any(0)
+    timely = features.owner[model.terms.pairs] == (-2 if roles.time is None else roles.time)
+    covered = timely | torch.isin(model.terms.pairs, nesting.slopes)  # by the nesting's own terms
+    kept = (depths >= nesting.depth).any(0) & ~(timely.any(0) & covered.all(0) & nesting.timed)
     terms = Terms(*(part[..., kept] for part in model.terms))
     return model._replace(terms=terms, reach=model.reach[:, :, kept], nesting=nesting)
 

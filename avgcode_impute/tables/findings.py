@@ -24,6 +24,9 @@ class Finding(NamedTuple):
     evidence: str
     override: Option
 
+    def __str__(self) -> str:
+        return f"{self.column!r} {self.finding} ({self.evidence})."
+
 
 def findings_table(findings: Sequence[Finding]) -> pd.DataFrame:
     rows = [(*found[:3], in_python(found.override, found.column)) for found in findings]

@@ -33,7 +33,6 @@ from .support.saving import write
 from .tables.codec import Codec, describe_table, locate_columns, warn_of_gaps_left
 from .tables.column_kinds import Column
 from .tables.findings import Finding, findings_table
-from .tables.gap_patterns import warn_of_patterns
 from .tables.inputs import as_array, as_table
 from .tables.partitions import is_dask
 
@@ -210,7 +209,7 @@ def fit_table(imputer: Imputer, X: Any) -> Fit:
         torch.from_numpy(histories.beside(values, grouping)),
         histories.layout(codec.layout()),
     )
-    warn_of_patterns(codec, wide[:, : len(codec.modelled)])
+    structure.warn_of_patterns(codec, wide[:, : len(codec.modelled)], grouping)
     settings, schedule = imputer._plan(wide := wide.to(device), layout)
     build = partial(imputer.model_class, layout, **settings)
     model, history = fit_model(build, wide, schedule, seed, imputer.progress)

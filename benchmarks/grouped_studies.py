@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,15 +11,6 @@ import statsmodels.formula.api as smf
 from scipy.special import expit, logit
 from statsmodels.genmod.families import Binomial
 from studies import Study, drop_out, hidden, ols
-
-
-class Peer(NamedTuple):
-    """What R is told by hand: the method, the groups, and the columns with random slopes."""
-
-    method: str
-    groups: str
-    slopes: str = ""
-    products: dict[str, str] = {}  # extra predictors, as expressions
 
 
 def long_drop_out(rng):
@@ -116,12 +107,23 @@ GROUPED = {
     ),
     "eight clusters": Study(partial(cluster_trial, sites=8, effect=1), on_site_means, "arm", 1.0),
 }
-PEERS = {
-    "drop-out, long": Peer("2l.pan", "patient_id", "visit", {"both": "arm * visit"}),
-    "cluster trial": Peer("2l.pan", "site_id"),
-    "random slopes": Peer("2l.pan", "who", "years", {"both": "arm * years"}),
-    "covariate within centres": Peer("2l.pan", "centre"),
-    "covariate of centres": Peer("jomo", "centre"),
-    "binary outcome": Peer("jomo", "centre"),
-    "eight clusters": Peer("2l.pan", "site_id"),
+# What R is told by hand. In mice's codes, -2 names the groups, 2 has a random slope, and 3 adds
+# the group's mean. 2l.pan takes neither a yes or no nor a centre's covariate.
+MODELS = {
+    "2l.pan": {
+        "drop-out, long": "c(patient_id = -2, visit = 2, arm = 1, `arm * visit` = 1)",
+        "cluster trial": "c(site_id = -2, arm = 1, x = 1)",
+        "random slopes": "c(who = -2, years = 2, arm = 1, `arm * years` = 1)",
+        "covariate within centres": "c(centre = -2, y = 3)",
+        "eight clusters": "c(site_id = -2, arm = 1, x = 1)",
+    },
+    "jomo": {
+        "drop-out, long": "y ~ arm * visit + (1 + visit | patient_id)",
+        "cluster trial": "y ~ arm + x + (1 | site_id)",
+        "random slopes": "y ~ arm * years + (1 + years | who)",
+        "covariate within centres": "x + y ~ 1 + (1 | centre)",
+        "covariate of centres": "list(y ~ x + (1 | centre), w ~ 1)",
+        "binary outcome": "y ~ arm + x + (1 | centre)",
+        "eight clusters": "y ~ arm + x + (1 | site_id)",
+    },
 }

@@ -10,6 +10,7 @@ import io
 import subprocess
 from contextlib import nullcontext
 
+import grouped
 import intervals
 import pandas as pd
 import paper_methods
@@ -21,6 +22,8 @@ from rule_cost import rule_cost
 from scale import scale
 from serving import serving
 from tables import FRESH, KEPT_ASIDE, SEVEN
+from trials import trials
+from visits import visits
 
 PEERS = [
     "sklearn forests",
@@ -102,6 +105,11 @@ STUDIES = {
     "declared": intervals.declared,
     "mice_coverage": intervals.mice_coverage,
     "shortcuts": intervals.shortcuts,
+    "grouped_coverage": grouped.grouped_coverage,
+    "grouped_speed": grouped.grouped_speed,
+    "grouped_scale": grouped.grouped_scale,
+    "trials": trials,
+    "visits": visits,
     "detection": detection,
     "rule_cost": rule_cost,
     "scale": scale,

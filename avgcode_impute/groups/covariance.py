@@ -23,15 +23,17 @@ class Tridiagonal:
 
     def __init__(self, diagonal: Numbers, left: Numbers) -> None:
         self.diagonal, self.left = diagonal, left
-        # one more row, since SciPy's wrapper needs at least two
-        self.factors = dpttrf(np.append(diagonal, 1), np.append(left, 0)[1:])[:2]
-        self.pivots: Numbers = self.factors[0][:-1].reshape(diagonal.shape)
+        self.pivots: Numbers = diagonal
+        if diagonal.size > 1:  # SciPy's wrapper needs two rows
+            self.factors = dpttrf(diagonal.ravel(), left.ravel()[1:])[:2]
+            self.pivots = self.factors[0].reshape(diagonal.shape)
 
     def solve(self, v: Numbers) -> Numbers:
         """For (..., sets, rows) v."""
-        flat = np.pad(v.reshape(-1, self.diagonal.size), [(0, 0), (0, 1)])
-        solved: Numbers = dpttrs(*self.factors, flat.T, overwrite_b=True)[0].T
-        return solved[:, :-1].reshape(v.shape)
+        if self.diagonal.size == 1:
+            return v / self.diagonal
+        solved: Numbers = dpttrs(*self.factors, v.reshape(-1, self.diagonal.size).T)[0].T
+        return solved.reshape(v.shape)
 
     def inverse_diagonal(self) -> Numbers:
         backwards = Tridiagonal(self.diagonal[:, ::-1], np.roll(self.left, -1, 1)[:, ::-1])

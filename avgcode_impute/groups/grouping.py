@@ -94,6 +94,13 @@ class Grouping:
             own[self.order] = runs.spread(self.order[runs.starts])
         return heads
 
+    @cached_property
+    def at_start(self) -> NDArray[np.bool_]:
+        """Marks the rows at the earliest time."""
+        return (
+            np.zeros(len(self.order), bool) if self.time is None else self.time == self.time.min()
+        )
+
     def units(self, depth: int) -> Places:
         """One row for each group at a depth, in order."""
         return self.order[self.runs[depth].starts] if depth < self.levels else self.order

@@ -150,7 +150,7 @@ def draw_parameters(problem: Problem, peak: Peak, count: int, rng: np.random.Gen
     return np.asarray(rng.choice(proposals, count, p=chances))
 
 # %% ../../nbs/groups/03_mixed.ipynb #35bac59b
-ROUNDS = 4  # judgement: of expectation propagation, after which the stand-ins move by about 1%
+ROUNDS = 4  # judgement: of expectation propagation
 SEARCH_ROUNDS = 6  # judgement: of that and one step of the search, in turn
 SUREST = 6  # guard: of z
 

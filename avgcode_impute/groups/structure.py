@@ -14,6 +14,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from pandas.api.types import infer_dtype
+from torch import Tensor
 
 from .evidence import commonness, constancy, some_groups
 from .grouping import Grouping, Numbers, Places, Runs, nested_codes
@@ -33,6 +34,7 @@ from ..tables.codec import Codec, encode_column, locate_columns
 from ..tables.column_kinds import MODELLED, Column, describe, named_like_an_identifier
 from ..tables.conversion import form_of
 from ..tables.findings import Finding, unpack_findings
+from ..tables.gap_patterns import warn_of_patterns
 from ..tables.inputs import locate
 
 # %% auto #0
@@ -66,6 +68,16 @@ class Structure:
         if earlier:
             codes[-1] = np.where(np.isnan(time), -1 - np.arange(len(time)), codes[-1])
         return timed(codes, time)
+
+    def warn_of_patterns(
+        self, codec: Codec, values: Tensor, grouping: Grouping | None, ruled: Sequence[int] = ()
+    ) -> None:
+        """A constant's gaps are judged on one row for each of its groups."""
+        if grouping is None:
+            return warn_of_patterns(codec, values, ruled)
+        for depth in set(self.depths):
+            others = [j for j, own in enumerate(self.depths) if own != depth]
+            warn_of_patterns(codec, values[grouping.units(depth)], [*ruled, *others])
 
     def outermost(self, codec: Codec) -> Any:
         """The name of the outermost groups' column, or None."""

@@ -23,7 +23,6 @@ from ..sampling.state import Chains
 from ..support.runtime import threads_by_hand
 from ..tables.codec import Codec, warn_of_gaps_left
 from ..tables.findings import Finding
-from ..tables.gap_patterns import warn_of_patterns
 from ..tables.partitions import map_lazily
 
 # %% auto #0
@@ -106,7 +105,7 @@ def draw_lazily(
     gaps = Gaps(values, codec.layout(), analyses=read_analyses(analysis, codec, values))
     gaps = grouped(gaps, codec, structure, structure.grouping(codec, sample))
     warn_of_gaps_left(codec.columns, sample)
-    warn_of_patterns(codec, gaps.values)
+    structure.warn_of_patterns(codec, gaps.values, gaps.grouping)
     if not missing.any():  # the sample shows a gap of every column that has one
         return LazyImputations(table, [table] * m, False, structure.findings)
     with threads_by_hand():

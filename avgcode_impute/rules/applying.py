@@ -25,13 +25,13 @@ from .analysis import read_analyses
 from .fill_ranges import with_odds
 from .reading import Rules, evaluate
 from ..sampling.encoding import Gaps
-from ..sampling.nesting import Roles
+from ..sampling.nesting import Roles, fixed_starts
 from ..sampling.sampler import bounded_means
 from ..support.errors import InputError
 from ..support.runtime import draw_seed, find_device
 from ..tables.codec import Codec, table_like, warn_of_gaps_left, zone_of
 from ..tables.conversion import from_numbers, put
-from ..tables.gap_patterns import Link, linked, warn_of_patterns
+from ..tables.gap_patterns import Link, linked
 
 # %% auto #0
 __all__ = ['BITES', 'BOUNDS_EFFORT', 'links_under', 'grouped', 'gaps_under', 'reopen_gate', 'replaced', 'with_fills',
@@ -63,7 +63,10 @@ def grouped(gaps: Gaps, codec: Codec, structure: Structure, grouping: Grouping |
         place.get(-1 if structure.time is None else structure.time),
         structure.groups[-1] not in place,
     )
-    roles = Roles(structure.depths, labels, time, structure.clock.knots, people)
+    starts = fixed_starts(values.numpy(), grouping)
+    for column, value in starts.items():
+        values[torch.from_numpy(grouping.at_start) & values[:, column].isnan(), column] = value
+    roles = Roles(structure.depths, labels, time, structure.clock.knots, people, tuple(starts))
     certain = None if gaps.certain is None else gaps.certain & values.isnan()
     return gaps._replace(values=values, certain=certain, grouping=grouping, roles=roles)
 
@@ -94,8 +97,11 @@ def gaps_under(rules: Rules, analysis: Any = None) -> tuple[Gaps, Tensor]:
     gaps = grouped(gaps, codec, rules.structure, rules.grouping)
     ruled = {*rules.order, *np.flatnonzero(rules.skipped.any(axis=0))}
     warn_of_gaps_left(codec.columns, rules.table)
-    warn_of_patterns(
-        codec, gaps.values, [j for j, position in enumerate(codec.modelled) if position in ruled]
+    rules.structure.warn_of_patterns(
+        codec,
+        gaps.values,
+        gaps.grouping,
+        [j for j, position in enumerate(codec.modelled) if position in ruled],
     )
     return gaps, torch.tensor(wanted)
 

@@ -58,10 +58,16 @@ def variances(
 
 
 def redraw_mixed(
-    problem: Problem, binary: bool, peak: Peak, parameters: Numbers, rng: np.random.Generator
+    problem: Problem,
+    binary: bool,
+    peak: Peak,
+    parameters: Numbers,
+    last: Mixed | None,
+    rng: np.random.Generator,
 ) -> tuple[Mixed, Numbers]:
     """Steps 2 and 3: the model, and its (chains, rows) effects."""
-    problem = as_numbers(problem, parameters) if binary else problem
+    if binary:  # the last coefficients serve for the stand-ins, and save a fit in each round
+        problem = as_numbers(problem, parameters, last.coefficients if last else None)
     covariance, best, root, squares, _ = solve(problem, parameters)
     rows = max(1, int((problem.weights[0] > 0).sum()))
     sd = (
@@ -108,12 +114,11 @@ def effects_of(
     for k, response in enumerate(responses[: 1 if two else MOST_CLASSES]):
         problem = Problem(grouping, terms, response, seen[None].double().numpy())
         if learning:
-            known = (
-                (last or models)[0][:2]
-                if last or models
-                else variances(problem, binary, start, rng)
+            shared = last or models
+            known = shared[0][:2] if shared else variances(problem, binary, start, rng)
+            model, effects[k] = redraw_mixed(
+                problem, binary, *known, last[k] if last else None, rng
             )
-            model, effects[k] = redraw_mixed(problem, binary, *known, rng)
         else:
             effects[k] = effects_under(problem, binary, model := last[k], rng)
         models.append(model)

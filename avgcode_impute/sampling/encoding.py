@@ -58,6 +58,12 @@ class Gaps(NamedTuple):
         """Marks those rows."""
         return self.heads(column) == torch.arange(len(self.values))
 
+    def telling(self, column: int) -> Tensor:
+        """Those of them that its model may learn from."""
+        if self.grouping is None or column not in self.roles.fixed:
+            return self.own(column)
+        return self.own(column) & ~torch.from_numpy(self.grouping.at_start)
+
     def bounded(self, column: int) -> Tensor:
         """The rows in which the column has a gap with a bound, and surely a value."""
         gaps = self.values[:, column].isnan() if self.certain is None else self.certain[:, column]
@@ -86,7 +92,7 @@ class Encoding:
         self.censored: dict[int, Scale] = {}
         powers = {analysis.outcome: analysis.power for analysis in gaps.analyses}
         for column, cells in enumerate(self.sound(gaps)):
-            seen, zero = cells[cells.isfinite() & gaps.own(column)], gaps.layout.zeros[column]
+            seen, zero = cells[cells.isfinite() & gaps.telling(column)], gaps.layout.zeros[column]
             if column in censored:
                 self.censored[column] = censored_scale(
                     seen, gaps.bounds[column][:, gaps.bounded(column)], zero

@@ -8,14 +8,17 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import torch
 from torch import Tensor
 
-from ..groups.grouping import Grouping, hats
+from ..groups.grouping import Grouping, Numbers, hats
 from .variables import Features, take
+from ..tables.column_kinds import FEW
 
 # %% auto #0
-__all__ = ['GROUPS_PER_TERM', 'ROWS_PER_TERM', 'MOST_TERMS', 'MOST_CURVES', 'Roles', 'pooled', 'Nesting', 'plan_nesting']
+__all__ = ['LEAST_STARTS', 'GROUPS_PER_TERM', 'ROWS_PER_TERM', 'MOST_TERMS', 'MOST_CURVES', 'Roles', 'pooled', 'fixed_starts',
+           'Nesting', 'plan_nesting']
 
 # %% ../../nbs/sampling/08_nesting.ipynb #d8f69fff
 class Roles(NamedTuple):
@@ -26,6 +29,7 @@ class Roles(NamedTuple):
     time: int | None = None
     knots: tuple[float, ...] = ()
     people: bool = True  # whether the innermost label is no category
+    fixed: tuple[int, ...] = ()  # the columns that start at one value for everyone
 
 
 def pooled(rows: Tensor, grouping: Grouping, depth: int) -> Tensor:
@@ -34,6 +38,16 @@ def pooled(rows: Tensor, grouping: Grouping, depth: int) -> Tensor:
         return rows
     heads = torch.from_numpy(grouping.heads[depth])
     return take(torch.zeros_like(rows).index_add_(-1, heads, rows), heads) / heads.bincount()[heads]
+
+# %% ../../nbs/sampling/08_nesting.ipynb #98bc8e40
+LEAST_STARTS = 10  # judgement: so many equal values of a measurement are no accident
+
+
+def fixed_starts(values: Numbers, grouping: Grouping) -> dict[int, float]:
+    """The columns of (rows, columns) values that have one value at the start and many later."""
+    first, later = (pd.DataFrame(values[rows]) for rows in (grouping.at_start, ~grouping.at_start))
+    alike = (first.count() >= LEAST_STARTS) & (first.min() == first.max())
+    return {j: first[j].max() for j in first.columns[alike] if later[j].nunique() > FEW}
 
 # %% ../../nbs/sampling/08_nesting.ipynb #e47e325d
 GROUPS_PER_TERM = 8  # judgement: near the usual ten, and so that eight centres get one mean

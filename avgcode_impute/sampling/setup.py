@@ -60,7 +60,7 @@ class Pilot(NamedTuple):
     gaps: Gaps
 
     def known(self, column: int, most: int) -> Tensor:
-        return (self.values[column].isfinite() & self.gaps.own(column)).nonzero()[:most, 0]
+        return (self.values[column].isfinite() & self.gaps.telling(column)).nonzero()[:most, 0]
 
     def rows_for(self, column: int) -> Tensor:
         grouping = self.gaps.grouping

@@ -61,7 +61,7 @@ class State:
         self.values, self.features = first_fills(
             self.setup.features, chains.start, rows.evidence, generator
         )
-        own = torch.stack([rows.gaps.own(column) for column in range(len(rows.values))])
+        own = torch.stack([rows.gaps.telling(column) for column in range(len(rows.values))])
         self.gaps = [marks.nonzero()[:, 0] for marks in rows.values.isnan() & own]
         self.known = [marks.nonzero()[:, 0] for marks in rows.evidence.isfinite() & own]
         self.luck = torch.rand(chains.count, 1, rows.values.shape[1], generator=generator)
@@ -159,7 +159,7 @@ def update(state: State, index: int) -> None:
     model, chains, learning = state.setup.models[index], state.chains, state.rows.learning
     rows = state.known[model.column]
     if model.outcomes and index in chains.fits:
-        rows = state.rows.gaps.own(model.column).nonzero()[:, 0]
+        rows = state.rows.gaps.telling(model.column).nonzero()[:, 0]
     if model.nesting and model.nesting.mixed and state.grouping:
         units = torch.from_numpy(state.grouping.units(model.depth))
         rng = np.random.default_rng(int(torch.randint(2**62, (), generator=state.generator)))

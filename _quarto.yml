@@ -29,11 +29,13 @@ website:
           - tutorials/quick_start.ipynb
           - tutorials/pbc_cox.ipynb
           - tutorials/icu_mortality.ipynb
+          - tutorials/trial.ipynb
           - tutorials/pipeline.ipynb
       - section: Manual
         contents:
           - guide/choosing.qmd
           - guide/analysis.qmd
+          - guide/groups.qmd
           - guide/rules.qmd
           - guide/command.qmd
           - guide/large.qmd
@@ -54,6 +56,7 @@ website:
           - tables/04_inputs.ipynb
           - tables/05_partitions.ipynb
           - tables/06_gap_patterns.ipynb
+          - tables/07_findings.ipynb
       - section: III. Networks
         contents:
           - nn/01_layout.ipynb
@@ -79,7 +82,20 @@ website:
           - conditional/05_prototypes.ipynb
           - conditional/06_plan.ipynb
           - conditional/07_imputer.ipynb
-      - section: VI. Drawing
+      - section: VI. Visits and centres
+        contents:
+          - groups/00_visits.ipynb
+          - groups/01_grouping.ipynb
+          - groups/02_covariance.ipynb
+          - groups/03_mixed.ipynb
+          - groups/04_evidence.ipynb
+          - groups/05_times.ipynb
+          - groups/06_search.ipynb
+          - groups/07_structure.ipynb
+          - groups/08_histories.ipynb
+          - groups/09_gathering.ipynb
+          - groups/10_missed_visits.ipynb
+      - section: VII. Drawing
         contents:
           - sampling/00_draws.ipynb
           - sampling/01_variables.ipynb
@@ -89,35 +105,40 @@ website:
           - sampling/05_start.ipynb
           - sampling/06_donors.ipynb
           - sampling/07_hints.ipynb
-          - sampling/08_models.ipynb
-          - sampling/09_detection_limits.ipynb
-          - sampling/10_encoding.ipynb
-          - sampling/11_setup.ipynb
-          - sampling/12_sweeps.ipynb
-          - sampling/13_sampler.ipynb
-      - section: VII. Clinical rules
+          - sampling/08_nesting.ipynb
+          - sampling/09_models.ipynb
+          - sampling/10_detection_limits.ipynb
+          - sampling/11_encoding.ipynb
+          - sampling/12_setup.ipynb
+          - sampling/13_effects.ipynb
+          - sampling/14_state.ipynb
+          - sampling/15_sweeps.ipynb
+          - sampling/16_sampler.ipynb
+      - section: VIII. Clinical rules
         contents:
           - rules/01_fill_ranges.ipynb
           - rules/02_reading.ipynb
           - rules/03_analysis.ipynb
           - rules/04_applying.ipynb
-      - section: VIII. Inference
+          - rules/05_reference.ipynb
+      - section: IX. Inference
         contents:
           - inference/01_pooling.ipynb
-          - inference/02_pooled_models.ipynb
-          - inference/03_imputations.ipynb
-          - inference/04_lazy_imputations.ipynb
-          - inference/05_multiple.ipynb
-          - inference/06_coverage.ipynb
-          - inference/07_survival.ipynb
-          - inference/08_distribution_plots.ipynb
-      - section: IX. Checks
+          - inference/02_clustered_fits.ipynb
+          - inference/03_pooled_models.ipynb
+          - inference/04_imputations.ipynb
+          - inference/05_lazy_imputations.ipynb
+          - inference/06_multiple.ipynb
+          - inference/07_coverage.ipynb
+          - inference/08_survival.ipynb
+          - inference/09_distribution_plots.ipynb
+      - section: X. Checks
         contents:
           - checks/01_reporting.ipynb
           - checks/02_calibration.ipynb
           - checks/03_sensitivity.ipynb
           - checks/04_comparison.ipynb
-      - section: X. The ways in
+      - section: XI. The ways in
         contents:
           - api.ipynb
           - cli/01_files.ipynb
@@ -132,6 +153,7 @@ website:
         contents:
           - benchmarks/accuracy.ipynb
           - benchmarks/speed.ipynb
+          - benchmarks/groups.ipynb
       - section: Support
         contents:
           - support/01_errors.ipynb

@@ -211,6 +211,7 @@ def fit_table(imputer: Imputer, X: Any) -> Fit:
     )
     structure.warn_of_patterns(codec, wide[:, : len(codec.modelled)], grouping)
     settings, schedule = imputer._plan(wide := wide.to(device), layout)
+    settings = imputer._for_people(settings) if structure.has_people(codec) else settings
     build = partial(imputer.model_class, layout, **settings)
     model, history = fit_model(build, wide, schedule, seed, imputer.progress)
     return Fit(codec, model, settings, history, seed, structure, histories)
@@ -255,6 +256,10 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def _plan(self, values: Tensor, layout: Layout) -> tuple[dict[str, Any], Schedule]:
         """The model's keyword settings, as JSON, and its schedule."""
         raise NotImplementedError
+
+    def _for_people(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """The settings where a person has several rows, so that nothing is kept for one person."""
+        return settings
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from the observed cells of a DataFrame or array. `y` is ignored."""

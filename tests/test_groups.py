@@ -151,6 +151,7 @@ def test_a_fitted_imputer_reads_no_later_visit_and_keeps_no_patient(tmp_path):
     assert "visits='all'" in imputer.findings_.override.tolist()
     imputer.save(tmp_path / "saved")
     assert b"P00" not in (tmp_path / "saved").read_bytes()
+    assert [prototypes.count for prototypes in imputer.model_.prototypes] == [1]
     assert_frame_equal(ai.load(tmp_path / "saved").transform(new), filled)
     every = ai.ConditionalImputer(visits="all", **QUICK).fit(train)
     assert not np.allclose(

@@ -247,3 +247,7 @@ class ConditionalImputer(Imputer):
 
     def _plan(self, values: Tensor, layout: Layout) -> tuple[dict[str, Any], Schedule]:
         return plan(len(values), layout, self.effort)
+
+    def _for_people(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """A prototype of a few like rows would be one patient, so only the one of all rows is kept."""
+        return settings | {"prototypes": [[1, 1]]}

@@ -28,7 +28,7 @@ def surveyed(
     kept = {name: kind for name, kind in (kinds or {}).items() if name not in stated}
     sample = sample_of(table, kept, seed)
     codec, first = read_structure(sample, describe_table(sample, kinds), groups, time, sampled=True)
-    if not first.groups or first.groups[-1] in codec.modelled:  # centres are large enough to sample
+    if not first.has_people(codec):  # centres are large enough to sample
         return sample, codec, first
     names = list(table.columns[list(first.groups)])
     sample = sample_of(table, kept, seed, together=names[-1])

@@ -285,6 +285,6 @@ def fit_histories(
     rows, knots = some_whole(grouping.codes[-1], FIT_ROWS, seed), structure.clock.knots
     inner = Grouping(grouping.codes[-1:], grouping.time).at(rows)
     basis, values = basis_of(inner, knots), values[rows[inner.order]]
-    columns = [] if structure.groups[-1] in codec.modelled else np.flatnonzero(varying).tolist()
+    columns = np.flatnonzero(varying).tolist() if structure.has_people(codec) else []
     found = in_threads(lambda j: fit_history(j, values[:, j], layout, inner, basis), columns)
     return Histories(earlier, structure.depths, knots, tuple(filter(None, found)), tuple(constants))

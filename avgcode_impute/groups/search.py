@@ -26,15 +26,16 @@ from ..tables.codec import Codec
 from ..tables.column_kinds import FEW, Column, named_like_an_identifier
 
 # %% auto #0
-__all__ = ['LEAST_GROUPS', 'REPEATED', 'LABEL_GAPS', 'SPARSE_ROWS', 'EVEN', 'WORK', 'LEAST_ROWS', 'MOST_PAIRED', 'FINER',
-           'MOST_LEVELS', 'Candidate', 'label_codes', 'measured', 'Search', 'within', 'paired', 'find_groups',
+__all__ = ['LEAST_GROUPS', 'REPEATED', 'LABEL_GAPS', 'SPARSE_ROWS', 'FAVOURITE', 'EVEN', 'WORK', 'LEAST_ROWS', 'MOST_PAIRED',
+           'FINER', 'MOST_LEVELS', 'Candidate', 'label_codes', 'measured', 'Search', 'within', 'paired', 'find_groups',
            'labels_in']
 
 # %% ../../nbs/groups/06_search.ipynb #6c35a487
 LEAST_GROUPS = 5  # convention: fewer groups tell too little of the variance between them
 REPEATED = 0.5  # judgement: where fewer rows share their label, one sign may be a coincidence
-LABEL_GAPS = 0.1  # judgement: a column with more gaps needs more than a shared level
-SPARSE_ROWS = 8  # judgement: numbers with holes between them need so many rows each
+LABEL_GAPS = 0.05  # judgement: a column with more gaps is there to be filled
+SPARSE_ROWS = 8  # judgement: numbers with holes between them need so many rows each,
+FAVOURITE = 1 / 3  # judgement: and no larger share at one value, as a usual dose has
 EVEN = 0.25  # judgement: groups of a design vary in size by less than this share of Poisson's
 
 
@@ -65,7 +66,8 @@ def measured(column: Column, sizes: Places) -> bool:
     """Whether a number's counts are a measurement's: a smooth heap, or thinly spread over its range."""
     logs = np.log(sizes)
     heaped = sizes.var() > 2 * sizes.mean() and np.diff(logs).var() < logs.var()
-    return bool(heaped or (column.span > 2 * len(sizes) and np.median(sizes) < SPARSE_ROWS))
+    uneven = np.median(sizes) < SPARSE_ROWS or sizes.max() > FAVOURITE * sizes.sum()
+    return bool(heaped or (column.span > 2 * len(sizes) and uneven))
 
 # %% ../../nbs/groups/06_search.ipynb #66bf12d3
 class Search:
@@ -102,10 +104,11 @@ class Search:
         strong = named or all(signs) or (any(signs) and repeated)
         if named_like_a_time(column.name) and not (named or all(signs)):
             return None
-        recorded = (codes < 0).mean() <= LABEL_GAPS
-        if not (strong or (label and recorded and (many or column.kind == "numeric"))):
+        counted, gaps = column.kind != "numeric" or column.span < 2 * len(sizes), (codes < 0).mean()
+        if gaps > LABEL_GAPS * counted and not named:
             return None
-        counted = column.kind != "numeric" or column.span < 2 * len(sizes)
+        if not (strong or (label and (many or column.kind == "numeric"))):
+            return None
         looks = named, bool(codes.min() >= 0), counted, column.kind != "numeric"
         return Candidate(positions, codes, len(sizes), found, strong, timely, looks)
 

@@ -16,7 +16,7 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 from torch import Tensor
 
-from .evidence import commonness, constancy, some_groups
+from .evidence import SLIPS, commonness, constancy, some_groups
 from .grouping import Grouping, Numbers, Places, Runs, nested_codes
 from .search import Candidate, find_groups, labels_in
 from avgcode_impute.groups.times import (
@@ -78,6 +78,10 @@ class Structure:
         for depth in set(self.depths):
             others = [j for j, own in enumerate(self.depths) if own != depth]
             warn_of_patterns(codec, values[grouping.units(depth)], [*ruled, *others])
+
+    def has_people(self, codec: Codec) -> bool:
+        """Whether the innermost label is an identifier, and no category."""
+        return bool(self.groups) and self.groups[-1] not in codec.modelled
 
     def outermost(self, codec: Codec) -> Any:
         """The name of the outermost groups' column, or None."""
@@ -382,9 +386,14 @@ def with_labels(
     depths = dict(zip(codec.modelled, depths_of(cells, grouping).tolist(), strict=True))
     for level, j in enumerate(structure.groups):
         own, inner = table.iloc[:, j], level == grouping.levels - 1
-        person = inner and (
-            (structure.time is not None and sure)
-            or is_person(grouping.codes[-1], columns[j], own, sure)
+        to_fill = j in why and columns[j].kind in MODELLED and own.isna().mean() > SLIPS
+        person = (
+            inner
+            and not to_fill
+            and (
+                (structure.time is not None and sure)
+                or is_person(grouping.codes[-1], columns[j], own, sure)
+            )
         )
         columns[j], depths[j] = as_label(columns[j], own, person), level + 1
     codec = Codec(columns)

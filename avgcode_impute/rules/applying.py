@@ -61,7 +61,7 @@ def grouped(gaps: Gaps, codec: Codec, structure: Structure, grouping: Grouping |
     labels = tuple(place[position] for position in structure.groups if position in place)
     time, people = (
         place.get(-1 if structure.time is None else structure.time),
-        structure.groups[-1] not in place,
+        structure.has_people(codec),
     )
     starts = fixed_starts(values.numpy(), grouping)
     for column, value in starts.items():

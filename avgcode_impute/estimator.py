@@ -119,11 +119,17 @@ class Fit:
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        if not self.histories.earlier or self.structure.time is None:
+        if not self.histories.earlier:
             return self.structure.findings
-        name, how = self.codec.columns[self.structure.time].name, "is read forwards only"
+        position, how = self.structure.time, "is read forwards only"
+        if position is None:
+            position, how = (
+                self.structure.groups[-1],
+                "has no time, so its rows share only their constants",
+            )
+        why = "later visits would leak into a prediction"
         return *self.structure.findings, Finding(
-            name, how, "later visits would leak into a prediction", Option("visits", "all")
+            self.codec.columns[position].name, how, why, Option("visits", "all")
         )
 
     @property

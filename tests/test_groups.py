@@ -1,6 +1,7 @@
 """Repeated visits and centres, through every way in."""
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import dask.dataframe as dd
 import numpy as np
@@ -13,6 +14,7 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 from scipy.special import expit, logit
 from test_contract import assert_only_gaps_filled
+from threadpoolctl import threadpool_info
 
 import avgcode_impute as ai
 from avgcode_impute.cli import command
@@ -157,6 +159,24 @@ def test_a_fitted_imputer_reads_no_later_visit_and_keeps_no_patient(tmp_path):
     assert not np.allclose(
         every.transform(new[early]).pressure, every.transform(new)[early].pressure
     )
+
+
+def test_without_a_time_a_fitted_imputer_shares_only_constants():
+    table = clinic()[1].drop(columns="visit")
+    imputer = ai.ConditionalImputer(**QUICK).fit(table)
+    filled, changed = (
+        imputer.transform(t) for t in (table, table.assign(pressure=table.pressure + 9))
+    )
+    assert_constant(filled, "patient_id", ["sex", "height"])
+    assert_frame_equal(filled[table.pressure.isna()], changed[table.pressure.isna()])
+
+
+def test_numpys_threads_are_put_back():
+    ai.impute(table := clinic()[1], **QUICK)  # loads every library
+    before = threadpool_info()
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda m: ai.multiple_impute(table, m, **QUICK), [1, 4]))
+    assert threadpool_info() == before
 
 
 def test_saved_imputations_keep_their_findings(tmp_path):

@@ -96,7 +96,7 @@ class Covariance:
             self.log_det += np.log(s).sum(1)
 
     def without_updates(self, v: Numbers) -> Numbers:
-        weighted = self.weights * v
+        weighted: Numbers = self.weights * v
         if self.drift:
             weighted -= self.weights * self.drift.posterior.solve(weighted)
         return weighted

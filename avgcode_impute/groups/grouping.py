@@ -58,13 +58,13 @@ class Runs:
 
     def rank(self) -> Places:
         """Each row's place in its group, from 0."""
-        return np.arange(len(self.first)) - self.spread(self.starts)
+        return np.asarray(np.arange(len(self.first)) - self.spread(self.starts))
 
 
 def some_whole(codes: Places, size: int, seed: int) -> Places:
     """Up to `size` rows, in whole groups that are chosen at random."""
     keys = np.random.default_rng(seed).random(codes.max() - codes.min() + 1)[codes - codes.min()]
-    return keys.argsort(kind="stable")[:size]
+    return np.asarray(keys.argsort(kind="stable")[:size])
 
 # %% ../../nbs/groups/01_grouping.ipynb #4452239e
 class Grouping:
@@ -114,7 +114,7 @@ class Grouping:
         for depth, codes in enumerate(self.codes[:, self.order]):
             cells = np.ix_(self.order, np.flatnonzero(depths == depth))
             filled = pd.DataFrame(values[cells]).groupby(codes).ffill()
-            if not (earlier and depth == self.levels - 1):
+            if not (earlier and depth == self.levels - 1 and self.time is not None):
                 filled = filled.groupby(codes).bfill()
             values[cells] = filled.to_numpy()
         return values

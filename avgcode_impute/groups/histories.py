@@ -5,7 +5,7 @@
 # %% ../../nbs/groups/08_histories.ipynb #9d30fb99
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,7 +18,7 @@ from .grouping import Grouping, Numbers, hats, some_whole
 from .mixed import Problem, find_peak, solve
 from .structure import Structure
 from ..nn.layout import Layout
-from ..support.runtime import in_threads
+from ..support.runtime import in_threads, threads_by_hand
 from ..tables.codec import Codec
 
 # %% auto #0
@@ -44,9 +44,8 @@ class Straight(NamedTuple):
         return np.asarray(z.clip(-self.reach, self.reach))
 
     def inverse(self, z: Numbers) -> Numbers:
-        return self.zero + self.soft * np.sinh(
-            self.mean + self.sd * z.clip(-self.reach, self.reach)
-        )
+        bent = self.mean + self.sd * z.clip(-self.reach, self.reach)
+        return np.asarray(self.zero + self.soft * np.sinh(bent))
 
 
 def straighten(seen: Numbers, zero: float) -> Straight:
@@ -163,8 +162,9 @@ def summaries(
         part.numpy()[:MOST_FEATURES] for part in (layout.owner, layout.level, layout.one_hot)
     )
     runs, rows = grouping.runs[depth], grouping.order
-    if earlier and grouping.time is not None:
-        rows = np.lexsort([grouping.time, *grouping.codes[depth::-1]])[runs.starts]
+    if earlier:
+        order = [] if grouping.time is None else [grouping.time]
+        rows = np.lexsort([*order, *grouping.codes[depth::-1]])[runs.starts]
     features = (
         np.where(np.isnan(cells) | ~hot, cells, cells == code)
         for cells, code, hot in zip((values[rows, j] for j in owner), level, one_hot, strict=True)
@@ -262,9 +262,10 @@ class Histories:
             for j, scale, *rest in content["histories"]
         ]
         constants = [Constant(*parts) for parts in content["constants"]]
-        return cls(**content | {"histories": tuple(histories), "constants": tuple(constants)})
+        return replace(cls(**content), histories=tuple(histories), constants=tuple(constants))
 
 # %% ../../nbs/groups/08_histories.ipynb #3cfa5497
+@threads_by_hand()
 def fit_histories(
     values: Numbers,
     codec: Codec,
@@ -275,16 +276,19 @@ def fit_histories(
 ) -> Histories:
     if grouping is None:
         return Histories()
-    depths, earlier = np.array(structure.depths), earlier and grouping.time is not None
+    depths, people = np.array(structure.depths), structure.has_people(codec)
+    blind = earlier and people and grouping.time is None  # any other row might be a later one
+    earlier = blind or (earlier and grouping.time is not None)
     values, layout, constants = grouping.carried(values, depths), codec.layout(), list[Constant]()
     for depth in np.unique(depths[depths < grouping.levels]).tolist():
-        features, units = summaries(values, layout, grouping, depth, earlier), grouping.units(depth)
+        told = np.where(blind & (depths == grouping.levels), np.nan, values)
+        features, units = summaries(told, layout, grouping, depth, earlier), grouping.units(depth)
         columns = np.flatnonzero(depths == depth).tolist()
         constants += [fit_constant(j, values[units, j], features, layout) for j in columns]
     varying = (depths == grouping.levels) & (np.array(codec.modelled) != structure.time)
     rows, knots = some_whole(grouping.codes[-1], FIT_ROWS, seed), structure.clock.knots
     inner = Grouping(grouping.codes[-1:], grouping.time).at(rows)
     basis, values = basis_of(inner, knots), values[rows[inner.order]]
-    columns = np.flatnonzero(varying).tolist() if structure.has_people(codec) else []
+    columns = np.flatnonzero(varying).tolist() if people and not blind else []
     found = in_threads(lambda j: fit_history(j, values[:, j], layout, inner, basis), columns)
     return Histories(earlier, structure.depths, knots, tuple(filter(None, found)), tuple(constants))

@@ -84,7 +84,7 @@ def lenders(cells: pd.Series, levels: Places, depth: float | None) -> Places | N
         surely, codes = depth is not None and depth <= level, pd.factorize(codes)[0]
         possible = surely or depth is None or level == len(levels) - 1
         if possible and (lent := source_rows(cells, codes, surely)) is not None:
-            return lent[codes]
+            return np.asarray(lent[codes])
     return None
 
 # %% ../../nbs/groups/10_missed_visits.ipynb #4ca03243

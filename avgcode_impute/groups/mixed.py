@@ -6,7 +6,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import log_ndtr, softmax
@@ -50,12 +51,12 @@ def solve(problem: Problem, parameters: Numbers) -> Solution:
     covariance, terms = Covariance(grouping, parameters, weights, scaled), len(x)
     products = covariance.products(np.concatenate([x, np.broadcast_to(y, x.shape[1:])[None]]))
     # sigma squared is the noise's share of a variance of about one
-    whole = 1 + sum((z**2).mean(1) for _, z in covariance.parts)
+    whole = 1 + np.sum([(z**2).mean(1) for _, z in covariance.parts], 0)
     ridge = PRIOR_PRECISION / whole
     own = np.arange(terms)
     products[:, own, own] = products[:, own, own] * (1 + JITTER) + ridge[:, None]
-    root = np.linalg.cholesky(products[:, :terms, :terms])
-    best = np.linalg.solve(products[:, :terms, :terms], products[:, :terms, terms:])[..., 0]
+    root: Any = np.linalg.cholesky(products[:, :terms, :terms])
+    best: Any = np.linalg.solve(products[:, :terms, :terms], products[:, :terms, terms:])[..., 0]
     squares = (products[:, -1, -1] - (best * products[:, -1, :-1]).sum(1)).clip(min=1e-12)
     misfit = (weights > 0).sum(-1) * np.log(squares) if scaled else squares
     charge = 2 * np.log(root[:, own, own]).sum(1) - terms * np.log(ridge)
@@ -133,10 +134,8 @@ def find_peak(problem: Problem, start: Numbers | None = None, steps: int = MOST_
     mean, sd = prior_of(problem.grouping)
     best = mean if start is None else start
     for _ in range(1 + (problem.x.size > SEARCH_CELLS)):  # the second time with better residuals
-        light = lightened(problem, best)
-        best, spread = climb(
-            lambda sets, on=light: log_posterior(on, sets), best, sd.max() ** -2, steps
-        )  # type: ignore[misc]
+        height = partial(log_posterior, lightened(problem, best))
+        best, spread = climb(height, best, sd.max() ** -2, steps)
     return Peak(best, spread)
 
 

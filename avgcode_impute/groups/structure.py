@@ -9,6 +9,7 @@ import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -16,14 +17,16 @@ import pandas as pd
 from pandas.api.types import infer_dtype
 from torch import Tensor
 
-from .evidence import SLIPS, commonness, constancy, some_groups
+from .evidence import SLIPS, commonness, constancy, schedules, some_groups
 from .grouping import Grouping, Numbers, Places, Runs, nested_codes
 from .search import Candidate, find_groups, labels_in
 from avgcode_impute.groups.times import (
+    LEAST_PAIRS,
     MOST_VISITS,
     NEARLY_ALL,
     Clock,
     fit_clock,
+    named_like_a_time,
     order_of,
     possible_times,
     rising,
@@ -40,7 +43,7 @@ from ..tables.inputs import locate
 # %% auto #0
 __all__ = ['LIKELY', 'PERSON_ROWS', 'MOST_PLACES', 'Structure', 'depths_of', 'as_label', 'is_person', 'listed', 'reasons',
            'stated_time', 'found_time', 'stated_groups', 'check_nesting', 'warn_of_rivals', 'warn_of_excluded',
-           'with_findings', 'read_structure', 'with_labels']
+           'warn_of_index', 'with_findings', 'read_structure', 'with_labels']
 
 # %% ../../nbs/groups/07_structure.ipynb #ffa68b1d
 @dataclass(frozen=True)
@@ -96,11 +99,8 @@ class Structure:
     def unpack(cls, content: dict[str, Any]) -> Self:
         """From what `asdict` made of it."""
         reading = content["reading"] and Column(**content["reading"])
-        parts = {
-            "clock": Clock(*content["clock"]),
-            "findings": unpack_findings(content["findings"]),
-        }
-        return cls(**content | parts | {"reading": reading})
+        clock, findings = Clock(*content["clock"]), unpack_findings(content["findings"])
+        return replace(cls(**content), reading=reading, clock=clock, findings=findings)
 
 # %% ../../nbs/groups/07_structure.ipynb #1074a916
 LIKELY = math.log(100)  # judgement: the surprise that makes a constant, given the groups
@@ -195,7 +195,15 @@ def found_time(
         return None
     runs, free = Runs(codes[rows]), ~np.isin(codec.modelled, groups)
     columns = {j: codec.columns[j] for j in codec.modelled if j not in groups}
-    if not (times := possible_times(columns, cells[:, rows][free], runs, sure)):
+    if not (times := possible_times(columns, own := cells[:, rows][free], runs, sure)):
+        planned = schedules(own, runs, commonness(own), LEAST_PAIRS)
+        for column in compress(columns.values(), planned):
+            if named_like_a_time(column.name):
+                cause = f"{column.name!r} seems to name the visits, but their order is unknown, so it was not used."
+                warnings.warn(
+                    InputWarning(cause, "State it with ", Option("order"), ".", column=column.name),
+                    stacklevel=2,
+                )
         return None
     best, *others = times
     order = np.lexsort([best.cells, codes[rows]])
@@ -287,6 +295,18 @@ def warn_of_excluded(table: pd.DataFrame, codec: Codec, groups: int) -> None:
             cure = "Settle it with ", Option("groups", name), " or ", Option("groups", False), "."
             warnings.warn(InputWarning(cause, *cure, column=name), stacklevel=2)
 
+
+def warn_of_index(table: pd.DataFrame) -> None:
+    for level, name in enumerate(table.index.names):
+        if (
+            name is not None
+            and named_like_an_identifier(name)
+            and table.index.get_level_values(level).has_duplicates
+        ):
+            cause = f"The index {name!r} seems to name groups of rows, and only columns are read."
+            cure = "Make it one with reset_index(), or pass ", Option("groups", False), "."
+            warnings.warn(InputWarning(cause, *cure, column=name), stacklevel=2)
+
 # %% ../../nbs/groups/07_structure.ipynb #b767fdfe
 def with_findings(
     structure: Structure, codec: Codec, grouping: Grouping, why: dict[int, str]
@@ -336,13 +356,15 @@ def read_structure(
 
     `sampled` says that the rows are a random sample, in which many have lost their mates.
     """
-    codec, positions, why = Codec(columns), stated_groups(table, groups, time), {}
+    codec, positions, why = Codec(columns), stated_groups(table, groups, time), dict[int, str]()
     labels = labels_in(table, codec) if groups is None else {}
     stated = None if time is None or time is False else locate(table, "time", time)
     labels.pop(stated, None)  # type: ignore[arg-type]
     cells = codec.encode(table)[0].numpy().T if labels or positions else np.zeros((0, 0))
     levels, across = find_groups(codec, cells, labels, sampled)
     sure = not levels or levels[-1].strong
+    if groups is None and not levels:
+        warn_of_index(table)
     if groups is None:
         warn_of_excluded(table, codec, levels[-1].groups if levels else 0)
     for level in levels:

@@ -33,7 +33,7 @@ def barnard_rubin_df(riv: NDArray[np.float64], m: int, dfcom: Any) -> NDArray[np
 # %% ../../nbs/inference/01_pooling.ipynb #8c8397e2
 def _check_draws(estimates: NDArray[Any], variances: NDArray[Any], terms: Any, dfcom: Any) -> None:
     each = list(dfcom) if np.shape(dfcom) == (len(terms),) else [dfcom]
-    if not all(isinstance(count, Real) and count > 0 for count in each):
+    if not all(isinstance(count, Real) and float(count) > 0 for count in each):
         raise InputError(f"dfcom must be positive (rows minus parameters) or inf, not {dfcom!r}.")
     if len(estimates) < 2:
         raise InputError(f"Pooling needs at least 2 imputations, one a row, not {len(estimates)}.")
@@ -45,7 +45,7 @@ def _check_draws(estimates: NDArray[Any], variances: NDArray[Any], terms: Any, d
             f"the variance {variances[row, column]}.",
             "Find out why that analysis failed.",
         )
-    if exact := [term for term, some in zip(terms, variances.any(axis=0), strict=True) if not some]:
+    if exact := [term for term, some in zip(terms, variances.T, strict=True) if not some.any()]:
         raise InputError(
             f"The within-imputation variance of {exact} is zero, so Rubin's rules do not apply.",
             "Pass squared standard errors, from a model that does not fit perfectly.",

@@ -71,7 +71,7 @@ class Sampler:
 def chunks(gaps: Gaps, wanted: Tensor, size: int) -> Sequence[Tensor]:
     """About `size` of the wanted rows each. With groups they are all rows, and no group is cut."""
     if gaps.grouping is None:
-        return wanted.split(size)
+        return list(wanted.split(size))
     starts = gaps.grouping.runs[0].starts
     cuts = starts[1:][np.diff(starts // size) > 0]
     return torch.from_numpy(gaps.grouping.order).tensor_split(cuts.tolist())

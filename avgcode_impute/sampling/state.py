@@ -48,8 +48,8 @@ class Chains:
         self.fits: dict[int, Any] = {}
         self.noises: dict[int, Noise] = {}
         self.mixed: dict[int, list[Mixed]] = {}
-        self.opening: Chains | None = setup.opening and Chains(
-            setup.opening, sample, count, generator, start
+        self.opening = (
+            Chains(setup.opening, sample, count, generator, start) if setup.opening else None
         )
 
 # %% ../../nbs/sampling/14_state.ipynb #982a851c

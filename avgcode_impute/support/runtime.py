@@ -10,10 +10,13 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cached_property
+from threading import Lock
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
+from threadpoolctl import ThreadpoolController
 from tqdm import tqdm
 
 from .errors import InputError, Option
@@ -22,21 +25,53 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # %% auto #0
-__all__ = ['Item', 'Result', 'CORES', 'one_thread', 'threads_by_hand', 'in_threads', 'side_by_side', 'draw_seed', 'find_device',
-           'progress_bar']
+__all__ = ['Item', 'Result', 'ONE_BLAS_THREAD', 'CORES', 'OneBlasThread', 'one_thread', 'threads_by_hand', 'in_threads',
+           'side_by_side', 'draw_seed', 'find_device', 'progress_bar']
 
 # %% ../../nbs/support/03_runtime.ipynb #bcc03d12
+class OneBlasThread:
+    """NumPy's setting is the whole process's, so the first to enter sets it and the last restores it."""
+
+    def __init__(self) -> None:
+        self.lock, self.users, self.before = Lock(), 0, list[int]()
+
+    @cached_property
+    def libraries(self) -> Any:
+        return ThreadpoolController().select(user_api="blas").lib_controllers
+
+    def set(self, counts: list[int]) -> None:
+        for library, count in zip(self.libraries, counts, strict=True):
+            library.set_num_threads(count)
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.users:
+                self.before = [library.num_threads for library in self.libraries]
+                self.set([1] * len(self.before))
+            self.users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self.lock:
+            self.users -= 1
+            if not self.users:
+                self.set(self.before)
+
+
+ONE_BLAS_THREAD = OneBlasThread()
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """Run PyTorch on one thread, and put the setting back afterwards, even after Ctrl-C."""
+    """Run PyTorch and NumPy on one thread, and put the settings back afterwards, even after Ctrl-C."""
     before = torch.get_num_threads()
     torch.set_num_threads(1)
     try:
-        yield
+        with ONE_BLAS_THREAD:
+            yield
     finally:
         torch.set_num_threads(before)
 
-
+# %% ../../nbs/support/03_runtime.ipynb #f47315f4
 CORES: ContextVar[int] = ContextVar("cores", default=0)
 
 

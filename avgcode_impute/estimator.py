@@ -91,9 +91,13 @@ def estimated(
     """The values with estimates in the chosen rows, which may read their groups' other rows."""
     settled = histories.settled(values.numpy(), layout, grouping)
     wide = torch.from_numpy(histories.beside(settled, grouping))
-    known = wide[:, : layout.columns].clone() if grouping else None
+    if grouping is None:
+        estimate_rows(model, wide, rows, seed)
+        return wide
+    known, extra = wide.clone().tensor_split([layout.columns], 1)
     estimate_rows(model, wide, rows, seed)
-    return wide if known is None else known.where(known.isfinite(), wide[:, : layout.columns])
+    guesses = histories.leaned(wide[:, : layout.columns].numpy(), extra.numpy())
+    return known.where(known.isfinite(), torch.from_numpy(guesses))
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,9 +22,6 @@ DESIGNED_ON = {
     "geepack::dietox": ["Pig", "Time"],
     "gapminder::gapminder": ["country", "year"],
     "plm::EmplUK": ["firm", "year"],
-}
-# Chosen by name before any table was scored, and scored when the design was settled.
-FRESH = {
     "nlme::Milk": ["Cow", "Time"],
     "nlme::Remifentanil": ["ID", "Time", "Subject"],
     "nlme::Soybean": ["Plot", "Time"],
@@ -33,6 +30,19 @@ FRESH = {
     "carData::Blackmore": ["subject", "age"],
     "AER::Guns": ["state", "year"],
     "AER::PSID7682": ["id", "year"],
+}
+# Chosen by name, and scored once, when the design was settled.
+FRESH = {
+    "nlme::BodyWeight": ["Rat", "Time"],
+    "nlme::Oxboys": ["Subject", "age", "Occasion"],
+    "nlme::Ovary": ["Mare", "Time"],
+    "datasets::Theoph": ["Subject", "Time"],
+    "HLMdiag::autism": ["childid", "age2"],
+    "HLMdiag::ahd": ["subject", "week"],
+    "geepack::spruce": ["id", "time", "wave"],
+    "mlmRev::egsingle": ["childid", "year", "schoolid"],
+    "AER::Fatalities": ["state", "year"],
+    "Ecdat::LaborSupply": ["id", "year"],
 }
 TABLES = DESIGNED_ON | FRESH
 

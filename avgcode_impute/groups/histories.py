@@ -22,9 +22,10 @@ from ..support.runtime import in_threads, threads_by_hand
 from ..tables.codec import Codec
 
 # %% auto #0
-__all__ = ['SOFTNESS', 'SKEWED', 'REACH', 'WINDOW', 'WINDOWS_AT_ONCE', 'FIT_ROWS', 'LEAST_MATES', 'RIDGES', 'MOST_FEATURES',
-           'RIDGE_GROUPS', 'Straight', 'straighten', 'fenced', 'from_earlier', 'nearest_level', 'History', 'basis_of',
-           'fit_history', 'summaries', 'Constant', 'fit_constant', 'Histories', 'fit_histories']
+__all__ = ['SOFTNESS', 'SKEWED', 'REACH', 'WINDOW', 'WINDOWS_AT_ONCE', 'FIT_ROWS', 'MOST_TRUST', 'EXACTNESS', 'LEAST_MATES',
+           'RIDGES', 'MOST_FEATURES', 'RIDGE_GROUPS', 'Straight', 'straighten', 'fenced', 'from_earlier',
+           'from_neighbours', 'History', 'basis_of', 'fit_history', 'summaries', 'Constant', 'fit_constant',
+           'Histories', 'fit_histories']
 
 # %% ../../nbs/groups/08_histories.ipynb #57961214
 SOFTNESS = 1e3, 1, 0.1, 0.01  # judgement: s, as shares of the typical size; the first is a line
@@ -85,18 +86,28 @@ def from_earlier(grouping: Grouping, parameters: Numbers, residuals: Numbers) ->
         parts.append(expected_effects(covariance, np.nan_to_num(residuals[rows])[None])[0, ends])
     return np.concatenate(parts)
 
-
-def nearest_level(grouping: Grouping, cells: Numbers, earlier: bool) -> Numbers:
-    """For a category: the level at the nearest other visit that has one."""
+# %% ../../nbs/groups/08_histories.ipynb #94d5f1e7
+def from_neighbours(grouping: Grouping, cells: Numbers, earlier: bool, levels: bool) -> Numbers:
+    """From the other rows just before and after each row that have a value; NaN without any."""
     codes = grouping.codes[-1, grouping.order]
     time = np.zeros(len(cells)) if grouping.time is None else grouping.time[grouping.order]
-    known = pd.DataFrame({"level": cells, "time": time + 0 * cells}).groupby(codes)
+    known = pd.DataFrame({"cell": cells, "time": time + 0 * cells}).groupby(codes)
     last, following = known.shift(1).groupby(codes).ffill(), known.shift(-1).groupby(codes).bfill()
-    nearer = ~(time - last.time <= following.time - time) & following.level.notna() & (not earlier)
-    return np.asarray(following.level.where(nearer, last.level))
+    if earlier:
+        return np.asarray(last.cell)
+    along = ((time - last.time) / (following.time - last.time)).fillna(0.5)
+    between = (
+        following.cell.where(along > 0.5, last.cell)
+        if levels
+        else last.cell + along * (following.cell - last.cell)
+    )
+    return np.asarray(between.fillna(last.cell).fillna(following.cell))
 
 # %% ../../nbs/groups/08_histories.ipynb #a767ce5a
 FIT_ROWS = 10_000  # time: the rows that the mixed model is fitted on
+# tuned: a method's own noise spoils a history that is nearly exact. So the history gets up to this
+# share of the guess, times this power of the variance that it explains
+MOST_TRUST, EXACTNESS = 0.7, 8
 LEAST_MATES = 5  # judgement: observed cells that have another in their group
 
 
@@ -107,13 +118,24 @@ class History(NamedTuple):
     scale: Straight | None = None
     curve: tuple[float, ...] = ()  # its mean at each knot
     parameters: tuple[float, ...] = ()
+    share: float = 0.0  # of the neighbours' answer
+    trust: float = 0.0  # its own share of the final guess
 
     def __call__(
         self, grouping: Grouping, basis: Numbers, cells: Numbers, earlier: bool
     ) -> Numbers:
         """For cells in the grouping's order."""
         if self.scale is None:
-            return nearest_level(grouping, cells, earlier)
+            return from_neighbours(grouping, cells, earlier, levels=True)
+        mixed = self.modelled(grouping, basis, cells, earlier)
+        return mixed + self.share * np.nan_to_num(
+            from_neighbours(grouping, cells, earlier, levels=False) - mixed
+        )
+
+    def modelled(
+        self, grouping: Grouping, basis: Numbers, cells: Numbers, earlier: bool
+    ) -> Numbers:
+        assert self.scale
         common, parameters = np.array(self.curve) @ basis, np.array([self.parameters])
         residuals, seen = self.scale(cells) - common, np.isfinite(cells)
         if earlier:
@@ -134,7 +156,7 @@ def basis_of(grouping: Grouping, knots: tuple[float, ...]) -> Numbers:
 
 
 def fit_history(
-    column: int, cells: Numbers, layout: Layout, grouping: Grouping, basis: Numbers
+    column: int, cells: Numbers, layout: Layout, grouping: Grouping, basis: Numbers, earlier: bool
 ) -> History | None:
     seen = np.isfinite(cells)
     if (grouping.runs[-1].sum(seen) - 1).clip(min=0).sum() < LEAST_MATES or np.ptp(
@@ -147,7 +169,14 @@ def fit_history(
     problem = Problem(grouping, basis[:, None], np.nan_to_num(scale(cells))[None], seen[None] * 1.0)
     best = find_peak(problem).best
     curve = solve(problem, best[None]).coefficients[0]
-    return History(column, scale, tuple(curve.tolist()), tuple(best.tolist()))
+    history = History(column, scale, tuple(curve.tolist()), tuple(best.tolist()))
+    mixed = history.modelled(grouping, basis, cells, earlier)[seen]
+    other = np.nan_to_num(from_neighbours(grouping, cells, earlier, levels=False)[seen] - mixed)
+    share = float(np.clip(other @ (cells[seen] - mixed) / (other @ other + 1e-30), 0, 1))
+    share *= grouping.time is not None
+    explained = max(0, 1 - np.var(scale(cells[seen]) - scale(mixed + share * other)))
+    trust = 0.0 if layout.levels[column] else MOST_TRUST * float(explained) ** EXACTNESS
+    return history._replace(share=share, trust=trust)
 
 # %% ../../nbs/groups/08_histories.ipynb #55328ea0
 RIDGES = np.logspace(-2, 4, 13)  # judgement: the best is chosen by leaving one group out
@@ -240,6 +269,14 @@ class Histories:
             extra[rows, place] = cells
         return np.hstack([grouping.carried(values, np.array(self.depths), self.earlier), extra])
 
+    def leaned(self, estimates: Numbers, extra: Numbers) -> Numbers:
+        """A method's estimates, each moved towards its history as far as that is trusted."""
+        for history, cells in zip(self.histories, extra.T, strict=True):
+            estimates[:, history.column] += history.trust * np.nan_to_num(
+                cells - estimates[:, history.column]
+            )
+        return estimates
+
     def settled(self, values: Numbers, layout: Layout, grouping: Grouping | None) -> Numbers:
         """The values with a best guess in each gap of a constant column."""
         if grouping is None:
@@ -290,5 +327,7 @@ def fit_histories(
     inner = Grouping(grouping.codes[-1:], grouping.time).at(rows)
     basis, values = basis_of(inner, knots), values[rows[inner.order]]
     columns = np.flatnonzero(varying).tolist() if people and not blind else []
-    found = in_threads(lambda j: fit_history(j, values[:, j], layout, inner, basis), columns)
+    found = in_threads(
+        lambda j: fit_history(j, values[:, j], layout, inner, basis, earlier), columns
+    )
     return Histories(earlier, structure.depths, knots, tuple(filter(None, found)), tuple(constants))

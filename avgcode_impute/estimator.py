@@ -42,8 +42,8 @@ if TYPE_CHECKING:
 AnyModel = TypeVar("AnyModel", bound=Model)
 
 # %% auto #0
-__all__ = ['AnyModel', 'CHUNK_FEATURES', 'CHUNK_ROWS', 'fit_model', 'estimate_rows', 'estimated', 'Fit', 'labelled', 'like_input',
-           'check_flags', 'fit_table', 'restore', 'Imputer', 'PaperImputer']
+__all__ = ['AnyModel', 'CHUNK_FEATURES', 'CHUNK_ROWS', 'PLANNED_ROWS', 'fit_model', 'estimate_rows', 'estimated', 'Fit',
+           'labelled', 'like_input', 'check_flags', 'fit_table', 'restore', 'Imputer', 'PaperImputer']
 
 # %% ../nbs/estimator.ipynb #da728b25
 CHUNK_FEATURES = 2**18  # memory: a chunk's features, over all members, take 1 MB
@@ -202,6 +202,11 @@ def check_flags(imputer: Imputer, *names: str) -> None:
         check_scalar(getattr(imputer, name), name, (bool, np.bool_))
 
 
+PLANNED_ROWS = (
+    30_000  # time: histories leave a model less to learn, so a longer table is planned as this one
+)
+
+
 def fit_table(imputer: Imputer, X: Any) -> Fit:
     device, seed = find_device(imputer.device), draw_seed(imputer.random_state)
     if is_dask(X):
@@ -220,7 +225,8 @@ def fit_table(imputer: Imputer, X: Any) -> Fit:
         histories.layout(codec.layout()),
     )
     structure.warn_of_patterns(codec, wide[:, : len(codec.modelled)], grouping)
-    settings, schedule = imputer._plan(wide := wide.to(device), layout)
+    wide = wide.to(device)
+    settings, schedule = imputer._plan(wide[:PLANNED_ROWS] if histories.histories else wide, layout)
     settings = imputer._for_people(settings) if structure.has_people(codec) else settings
     build = partial(imputer.model_class, layout, **settings)
     model, history = fit_model(build, wide, schedule, seed, imputer.progress)

@@ -28,7 +28,7 @@ from avgcode_impute.groups.mixed import (
 __all__ = ['SEARCH_ROWS', 'MOST_CLASSES', 'Mixed', 'first_chain', 'variances', 'redraw_mixed', 'effects_under', 'effects_of']
 
 # %% ../../nbs/sampling/13_effects.ipynb #1dc8f72b
-SEARCH_ROWS = 20_000  # time: the rows on which the variances are found
+SEARCH_ROWS = 6000  # time: the rows on which the variances are found
 
 
 class Mixed(NamedTuple):

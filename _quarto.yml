@@ -51,11 +51,11 @@ website:
       - section: II. Tables
         contents:
           - tables/01_conversion.ipynb
-          - tables/02_column_kinds.ipynb
-          - tables/03_codec.ipynb
+          - tables/03_column_kinds.ipynb
+          - tables/05_codec.ipynb
           - tables/04_inputs.ipynb
-          - tables/05_partitions.ipynb
-          - tables/06_gap_patterns.ipynb
+          - tables/06_partitions.ipynb
+          - tables/08_gap_patterns.ipynb
           - tables/07_findings.ipynb
       - section: III. Networks
         contents:
@@ -117,10 +117,10 @@ website:
       - section: VIII. Clinical rules
         contents:
           - rules/01_fill_ranges.ipynb
-          - rules/02_reading.ipynb
-          - rules/03_analysis.ipynb
-          - rules/04_applying.ipynb
-          - rules/05_reference.ipynb
+          - rules/03_reading.ipynb
+          - rules/04_analysis.ipynb
+          - rules/05_applying.ipynb
+          - rules/06_reference.ipynb
       - section: IX. Inference
         contents:
           - inference/01_pooling.ipynb

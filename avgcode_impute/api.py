@@ -70,7 +70,7 @@ def impute(
     plausible : round fills to the column's own grid; False leaves float columns unrounded
     random_state : an integer makes the result repeatable
     bounds, shift, only_if, derived, skip, exclude : rules, as for `multiple_impute`
-    groups, time : as for `multiple_impute`. All of a patient's visits are read, later ones too.
+    groups, time, plain : as for `multiple_impute`. All of a patient's visits are read, later ones too.
     options : any option of the method's imputer, such as `kinds` or `device`
     """
     given = {rule: entry for rule in RULES if (entry := options.pop(rule, None)) is not None}
@@ -89,7 +89,8 @@ def impute(
             table
         )
     filled = best_guesses(
-        Rules(as_table(table), imputer.kinds, imputer.groups, imputer.time, **given), imputer
+        Rules(as_table(table), imputer.kinds, imputer.groups, imputer.time, imputer.plain, **given),
+        imputer,
     )
     return filled if isinstance(table, pd.DataFrame) else as_array(filled, table)
 

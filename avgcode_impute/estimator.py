@@ -6,11 +6,11 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -19,157 +19,46 @@ from sklearn import get_config
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
-from torch import Generator, Tensor
+from torch import Tensor
 
+from avgcode_impute.fitting import (
+    Fit,
+    estimate_rows,
+    findings_of,
+    fit_model,
+    pack_fit,
+    unpack_fit,
+    with_moved_ends,
+)
 from .groups.gathering import map_groups, surveyed
-from .groups.grouping import Grouping
-from .groups.histories import Histories, fit_histories
-from .groups.structure import Structure, read_structure
+from .groups.grouping import Grouping, Numbers
+from .groups.histories import fit_histories
+from .groups.structure import read_structure
 from .nn.layout import Layout
 from .nn.training import Model, Schedule, plot_history
-from .support.errors import InputError, Option
-from .support.runtime import draw_seed, find_device, in_threads, one_thread
+from .relations.codes import Code, code_of
+from .relations.recast import plan_recast
+from .relations.survey import survey
+from .support.errors import InputError
+from .support.privacy import PEOPLE, crowd_of
+from .support.runtime import draw_seed, find_device
 from .support.saving import write
-from .tables.codec import Codec, describe_table, locate_columns, warn_of_gaps_left
-from .tables.column_kinds import Column
-from .tables.findings import Finding, findings_table
+from avgcode_impute.tables.codec import (
+    describe_table,
+    locate_columns,
+    plain_columns,
+    warn_of_gaps_left,
+)
+from .tables.findings import findings_table
 from .tables.inputs import as_array, as_table
 from .tables.partitions import is_dask
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-AnyModel = TypeVar("AnyModel", bound=Model)
-
 # %% auto #0
-__all__ = ['AnyModel', 'CHUNK_FEATURES', 'CHUNK_ROWS', 'PLANNED_ROWS', 'fit_model', 'estimate_rows', 'estimated', 'Fit',
-           'labelled', 'like_input', 'check_flags', 'fit_table', 'restore', 'Imputer', 'PaperImputer']
-
-# %% ../nbs/estimator.ipynb #da728b25
-CHUNK_FEATURES = 2**18  # memory: a chunk's features, over all members, take 1 MB
-CHUNK_ROWS = 16, 2048  # time: fewer rows would be all overhead, and more would gain nothing
-
-
-def fit_model(
-    build: Callable[[Generator], AnyModel],
-    values: Tensor,
-    schedule: Schedule,
-    seed: int,
-    progress: bool,
-) -> tuple[AnyModel, pd.DataFrame]:
-    """A model, built and trained on the device of `values`, and its history."""
-    with one_thread():
-        model = build(Generator().manual_seed(seed)).to(values.device)
-        generator = Generator(values.device).manual_seed(seed + 1)
-        return model, model.fit(values, schedule, generator, progress)
-
-
-def estimate_rows(model: Model, values: Tensor, rows: Tensor, seed: int) -> None:
-    """Overwrite the chosen rows of `values` with the model's estimates."""
-    size = int(np.clip(CHUNK_FEATURES // (model.layout.width * model.members), *CHUNK_ROWS))
-
-    @torch.inference_mode()
-    def estimate(chunk: Tensor) -> Tensor:
-        return model.estimate(values[chunk].to(model.layout.owner.device), seed).to(values)
-
-    chunks = rows.nonzero().flatten().split(size)
-    for chunk, estimates in zip(chunks, in_threads(estimate, chunks), strict=True):
-        values[chunk] = estimates
-    if not np.isfinite(values.numpy()[rows.numpy()]).all():
-        raise FloatingPointError("The model diverged. Try another seed, or a lower learning_rate.")
-
-# %% ../nbs/estimator.ipynb #2867f952
-def estimated(
-    model: Model,
-    histories: Histories,
-    values: Tensor,
-    layout: Layout,
-    grouping: Grouping | None,
-    rows: Tensor,
-    seed: int,
-) -> Tensor:
-    """The values with estimates in the chosen rows, which may read their groups' other rows."""
-    settled = histories.settled(values.numpy(), layout, grouping)
-    wide = torch.from_numpy(histories.beside(settled, grouping))
-    if grouping is None:
-        estimate_rows(model, wide, rows, seed)
-        return wide
-    known, extra = wide.clone().tensor_split([layout.columns], 1)
-    estimate_rows(model, wide, rows, seed)
-    guesses = histories.leaned(wide[:, : layout.columns].numpy(), extra.numpy())
-    return known.where(known.isfinite(), torch.from_numpy(guesses))
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """What an imputer has learnt. There is no model if no column can be modelled."""
-
-    codec: Codec
-    model: Model | None
-    settings: dict[str, Any]
-    history: pd.DataFrame
-    seed: int
-    structure: Structure = Structure()
-    histories: Histories = Histories()
-
-    def fill(self, table: pd.DataFrame, plausible: bool) -> pd.DataFrame:
-        values, missing = self.codec.encode(table)
-        if self.model and missing.any():
-            grouping = self.structure.grouping(self.codec, table, self.histories.earlier)
-            parts = self.codec.layout(), grouping, torch.from_numpy(missing.any(axis=1))
-            values = estimated(self.model, self.histories, values, *parts, self.seed)
-        fills = torch.from_numpy(values.numpy().T[missing.T])
-        return self.codec.decode(table, fills, missing, plausible)
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        if not self.histories.earlier:
-            return self.structure.findings
-        position, how = self.structure.time, "is read forwards only"
-        if position is None:
-            position, how = (
-                self.structure.groups[-1],
-                "has no time, so its rows share only their constants",
-            )
-        why = "later visits would leak into a prediction"
-        return *self.structure.findings, Finding(
-            self.codec.columns[position].name, how, why, Option("visits", "all")
-        )
-
-    @property
-    def reads_mates(self) -> bool:
-        return bool(self.histories.histories or self.histories.constants)
-
-    def pack(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
-        """The fit as JSON-like content and tensors."""
-        content = {
-            "columns": [asdict(column) for column in self.codec.columns],
-            "settings": self.settings,
-            "history": self.history.to_dict("list"),
-            "seed": self.seed,
-            "structure": asdict(self.structure),
-            "histories": asdict(self.histories),
-        }
-        return content, self.model.state_dict() if self.model else {}
-
-    @classmethod
-    def unpack(
-        cls, model_class: Any, content: dict[str, Any], tensors: dict[str, Tensor], device: str
-    ) -> Self:
-        codec, model = Codec([Column(**column) for column in content["columns"]]), None
-        # a file of format 1 knows no groups
-        structure = Structure.unpack(content.get("structure", asdict(Structure())))
-        histories = Histories.unpack(content.get("histories", asdict(Histories())))
-        if codec.modelled:
-            model = model_class(
-                histories.layout(codec.layout()), Generator(), **content["settings"]
-            )
-            model.load_state_dict(tensors)
-            model.to(find_device(device))
-        history = pd.DataFrame(content["history"])
-        return cls(
-            codec, model, content["settings"], history, content["seed"], structure, histories
-        )
+__all__ = ['PLANNED_ROWS', 'TRIAL_ROWS', 'TRIAL_SHARE', 'labelled', 'like_input', 'check_flags', 'codes_for', 'learn',
+           'fit_table', 'restore', 'Imputer', 'PaperImputer']
 
 # %% ../nbs/estimator.ipynb #bd4e4c5c
 def labelled(imputer: Imputer, table: Any) -> pd.DataFrame:
@@ -201,36 +90,88 @@ def check_flags(imputer: Imputer, *names: str) -> None:
     for name in names:
         check_scalar(getattr(imputer, name), name, (bool, np.bool_))
 
+# %% ../nbs/estimator.ipynb #9385cba1
+# time: histories leave a model less to learn, so a longer table is planned as this one
+PLANNED_ROWS = 30_000
+TRIAL_ROWS, TRIAL_SHARE = 400, 0.25  # time; and judgement: of the codes, which are hidden in them
 
-PLANNED_ROWS = (
-    30_000  # time: histories leave a model less to learn, so a longer table is planned as this one
-)
+
+def codes_for(fit: Fit, wide: Tensor, grouping: Grouping | None, crowd: int) -> tuple[Code, ...]:
+    """The columns with a list of values, and how the model's guesses follow each."""
+    codes, rng, depths = [], np.random.default_rng(fit.seed), fit.structure.depths
+    for j, position in enumerate(fit.codec.modelled):
+        if fit.codec.columns[position].screened and j not in fit.recast.columns:
+            own = bool(grouping and depths[j] < grouping.levels)
+            cells = wide[:, j].numpy()[
+                grouping.units(depths[j]) if grouping and own else slice(None)
+            ]
+            codes += [(code, own)] if (code := code_of(j, cells, PEOPLE if own else crowd)) else []
+    if not (tried := [code.column for code, constant in codes if not constant]) or not fit.model:
+        return tuple(code for code, _ in codes)
+    truth = wide[rng.integers(len(wide), size=TRIAL_ROWS)].numpy()
+    hidden = (
+        (rng.random(truth.shape) < TRIAL_SHARE)
+        & np.isin(np.arange(truth.shape[1]), tried)
+        & np.isfinite(truth)
+    )
+    guesses = np.where(hidden, np.nan, truth)
+    estimate_rows(fit.model, torch.from_numpy(guesses), torch.from_numpy(hidden.any(1)), fit.seed)
+    return tuple(
+        code.taught(*(part[hidden[:, code.column], code.column] for part in (truth, guesses)))
+        for code, _ in codes
+    )
 
 
+def learn(
+    imputer: Imputer,
+    fit: Fit,
+    values: Numbers,
+    grouping: Grouping | None,
+    crowd: int = 1,
+    kept: Collection[int] = (),
+    **extra: Any,
+) -> Fit:
+    """`fit` with a model of the values. The `kept` columns are not recast, and `extra` goes to the model."""
+    codec, structure, earlier = fit.codec, fit.structure, imputer.visits == "earlier"
+    fit = replace(
+        fit, recast=plan_recast(fit.survey.relations, codec, values, structure, kept, crowd)
+    )
+    z, layout = (
+        fit.recast.forward(codec, values),
+        Layout(fit.layout.levels, fit.layout.zeros, crowd),
+    )
+    histories = fit_histories(z, codec, layout, structure, grouping, earlier, fit.seed)
+    wide, layout = torch.from_numpy(histories.beside(z, grouping)), histories.layout(layout)
+    there = wide.to(find_device(imputer.device))
+    settings, schedule = imputer._plan(
+        there[:PLANNED_ROWS] if histories.histories else there, layout
+    )
+    settings = imputer._for_people(settings) if structure.has_people(codec) else settings
+    build = partial(imputer.model_class, layout, **settings, **extra)
+    model, history = fit_model(build, there, schedule, fit.seed, imputer.progress)
+    fit = replace(fit, histories=histories, model=model, settings=settings, history=history)
+    return replace(fit, codes=codes_for(fit, wide, grouping, crowd))
+
+# %% ../nbs/estimator.ipynb #3cc7d3e6
 def fit_table(imputer: Imputer, X: Any) -> Fit:
-    device, seed = find_device(imputer.device), draw_seed(imputer.random_state)
+    find_device(imputer.device)
+    seed, options = draw_seed(imputer.random_state), (imputer.groups, imputer.time)
     if is_dask(X):
-        table, codec, structure = surveyed(X, imputer.kinds, imputer.groups, imputer.time, seed)
+        table, codec, structure = surveyed(X, imputer.kinds, *options, seed, imputer.plain)
         warn_of_gaps_left(codec.columns, table)  # its partitions are filled where no one sees it
     else:
-        columns = describe_table(table := as_table(X), imputer.kinds)
-        codec, structure = read_structure(table, columns, imputer.groups, imputer.time)
-    if not codec.modelled:
-        return Fit(codec, None, {}, pd.DataFrame(), seed, structure)
-    values, earlier = codec.encode(table)[0].numpy(), imputer.visits == "earlier"
-    grouping = structure.grouping(codec, table, earlier)
-    histories = fit_histories(values, codec, structure, grouping, earlier, seed)
-    wide, layout = (
-        torch.from_numpy(histories.beside(values, grouping)),
-        histories.layout(codec.layout()),
+        columns = describe_table(table := as_table(X), imputer.kinds, imputer.plain)
+        codec, structure = read_structure(table, columns, *options)
+    values, grouping = (
+        codec.encode(table)[0].numpy(),
+        structure.grouping(codec, table, imputer.visits == "earlier"),
     )
-    structure.warn_of_patterns(codec, wide[:, : len(codec.modelled)], grouping)
-    wide = wide.to(device)
-    settings, schedule = imputer._plan(wide[:PLANNED_ROWS] if histories.histories else wide, layout)
-    settings = imputer._for_people(settings) if structure.has_people(codec) else settings
-    build = partial(imputer.model_class, layout, **settings)
-    model, history = fit_model(build, wide, schedule, seed, imputer.progress)
-    return Fit(codec, model, settings, history, seed, structure, histories)
+    found = survey(codec, values, structure, grouping, plain_columns(table, imputer.plain))
+    crowd = (
+        crowd_of(grouping.runs[-1].sizes) if grouping and structure.has_people(codec) else PEOPLE
+    )
+    fit = Fit(with_moved_ends(codec, values, crowd), seed, structure, found)
+    return learn(imputer, fit, values, grouping, crowd) if codec.modelled else fit
 
 
 def restore(
@@ -238,7 +179,7 @@ def restore(
 ) -> Imputer:
     """The imputer that `save` wrote."""
     imputer = cls(**content["options"] | {"device": device})
-    return imputer.adopt(Fit.unpack(cls.model_class, content, tensors, device))
+    return imputer.adopt(unpack_fit(cls.model_class, content, tensors, device))
 
 # %% ../nbs/estimator.ipynb #fb8ee8bc
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -257,6 +198,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     time : the column that orders a patient's rows, with None and False likewise
     visits : "earlier" fills a row from its own and earlier visits, so that no future leaks into a
         prediction; "all" reads later ones too
+    plain : columns in which no gap code, list of values or relation is looked for; True for all
     """
 
     model_class: ClassVar[Any]
@@ -268,6 +210,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     groups: Any = None
     time: Any = None
     visits: str = "earlier"
+    plain: Any = None
 
     def _plan(self, values: Tensor, layout: Layout) -> tuple[dict[str, Any], Schedule]:
         """The model's keyword settings, as JSON, and its schedule."""
@@ -300,7 +243,8 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         plausible = self.plausible
         if is_dask(X):
             locate_columns(self.codec_.columns, X)
-            label = self.fit_.structure.outermost(self.codec_) if self.fit_.reads_mates else None
+            mates = self.fit_.histories.histories or self.fit_.histories.constants
+            label = self.fit_.structure.outermost(self.codec_) if mates else None
             return map_groups(X, label, lambda fit, part, _: fit.fill(part, plausible), self.fit_)
         table = labelled(self, X)
         warn_of_gaps_left(self.codec_.columns, table)
@@ -312,7 +256,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
         options = self.get_params() | {"device": "cpu"}
         if not isinstance(options["random_state"], Integral):
             options["random_state"] = None
-        content, tensors = self.fit_.pack()
+        content, tensors = pack_fit(self.fit_)
         write(path, {"class": type(self).__name__, "options": options, **content}, tensors)
 
     @property
@@ -327,7 +271,7 @@ class Imputer(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def findings_(self) -> pd.DataFrame:
         """What was noticed in the table and acted on, and the option that overrules each."""
         check_is_fitted(self)
-        return findings_table(self.fit_.findings)
+        return findings_table(findings_of(self.fit_))
 
     def plot_history(self, ax: Axes | None = None) -> Axes:
         """The training loss and the held-out error against the step."""

@@ -14,6 +14,7 @@ import grouped
 import intervals
 import pandas as pd
 import paper_methods
+import surveys
 from ablation import ablation
 from detection import detection
 from interface import interface
@@ -110,6 +111,8 @@ STUDIES = {
     "grouped_scale": grouped.grouped_scale,
     "trials": trials,
     "visits": visits,
+    "findings": surveys.findings,
+    "survey_cost": surveys.survey_cost,
     "detection": detection,
     "rule_cost": rule_cost,
     "scale": scale,

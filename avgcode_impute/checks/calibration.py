@@ -18,7 +18,7 @@ from ..inference.multiple import multiple_impute
 from ..rules.reading import RULES
 from ..support.errors import InputError
 from ..support.figures import COLOURS
-from ..tables.codec import Codec, describe_table
+from ..tables.codec import Codec, describe_table, encode_column
 from ..tables.inputs import as_table
 
 if TYPE_CHECKING:
@@ -38,7 +38,9 @@ def hide_known(
     for position in np.setdiff1d(
         codec.modelled, [*structure.groups, -1 if structure.time is None else structure.time]
     ):
-        known = np.flatnonzero(table.iloc[:, position].notna())
+        known = np.flatnonzero(
+            np.isfinite(encode_column(codec.columns[position], table.iloc[:, position])[0])
+        )
         hidden[
             rng.permutation(known)[: min(math.ceil(share * len(known)), len(known) - 1)], position
         ] = True
@@ -60,7 +62,7 @@ def calibration(
             f"calibration takes no {rules[0]}=: rules are about real gaps, not cells hidden for a test."
         )
     frame, rng = as_table(table), np.random.default_rng(random_state)
-    columns = describe_table(frame, options.get("kinds"))
+    columns = describe_table(frame, options.get("kinds"), options.get("plain"))
     codec, structure = read_structure(frame, columns, options.get("groups"), options.get("time"))
     hidden, truth = hide_known(frame, codec, structure, share, rng), codec.encode(frame)[0].numpy()
     options |= {"kinds": codec.kinds(), **structure.options(codec)}

@@ -116,6 +116,7 @@ OPTIONS = {
     "kinds",
     "groups",
     "time",
+    "plain",
     "reference",
     "analysis",
     "effort",
@@ -163,7 +164,9 @@ def tipping_point(
     if any(name in others for name in names):
         raise InputError(f"Give the shifts for {column!r} in shifts= alone.", column=column)
     given = {
-        name: options.pop(name) for name in (*RULES, "kinds", "groups", "time") if name in options
+        name: options.pop(name)
+        for name in (*RULES, "kinds", "groups", "time", "plain")
+        if name in options
     }
     rules = Rules(frame, shift=others | dict.fromkeys(names, 1), **given)
     weights, (labels, arms, axes) = (

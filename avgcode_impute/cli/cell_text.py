@@ -26,6 +26,7 @@ from avgcode_impute.tables.column_kinds import (
     FEW,
     MODELLED,
     Column,
+    check_dates,
     check_not_spoilt,
     named_like_an_identifier,
     spoilt,
@@ -148,10 +149,8 @@ def _refuse_strays(name: str, texts: pd.Series, forced: bool) -> None:
     if forced:
         raise spoilt(name, "numbers", texts[~readable])
     check_not_spoilt(name, texts, readable, texts[~readable].str.fullmatch(WITH_UNIT).sum())
-    for spelling in [found for text in texts.iloc[:3] for found in date_formats(pd.Series([text]))]:
-        dated = read_dates(texts, spelling).notna()
-        if "d" in spelling and 0.5 <= dated.mean() < 1 and not date_formats(texts):
-            raise spoilt(name, f"dates like {texts[dated].iloc[0]!r}", texts[~dated])
+    if not date_formats(texts):
+        check_dates(name, texts)
 
 # %% ../../nbs/cli/02_cell_text.ipynb #2383c92b
 def choose_spelling(name: str, texts: pd.Series, spellings: list[str], order: str) -> str:

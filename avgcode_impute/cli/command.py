@@ -53,7 +53,10 @@ def read_input(
     orders = {
         name: list(dict.fromkeys(map(str.strip, text.split(",")))) for name, text in args.order
     }
-    for name in {*kinds, *orders, *dict(args.level), *args.groups, args.time} - {*labels, None}:
+    for name in {*kinds, *orders, *dict(args.level), *args.groups, *args.plain, args.time} - {
+        *labels,
+        None,
+    }:
         close = get_close_matches(name.lower(), {label.lower(): label for label in labels}, n=1)
         guess = [label for label in labels if label.lower() in close]
         cure = f"Did you mean {guess[0]!r}?" if guess else f"It has {labels[:20]}."
@@ -170,6 +173,7 @@ def run(args: argparse.Namespace) -> None:
     )
 
     from avgcode_impute.api import make_imputer
+    from avgcode_impute.fitting import findings_of
     from avgcode_impute.inference.multiple import multiple_impute
     from avgcode_impute.support.runtime import progress_bar
     from avgcode_impute.support.saving import replacing
@@ -178,6 +182,7 @@ def run(args: argparse.Namespace) -> None:
     options = dict(random_state=args.seed, kinds=kinds, device=args.device, progress=not args.quiet)
     options |= {"effort": args.effort} if args.effort else {}
     options["groups"] = False if args.independent else args.groups or None
+    options["plain"] = args.plain
     options["time"] = False if args.no_time else args.time
     tables: Iterable[pd.DataFrame]
     if args.m:
@@ -188,7 +193,7 @@ def run(args: argparse.Namespace) -> None:
         options["visits"] = args.visits or ("earlier" if args.save_model else "all")
         imputer = imputer or make_imputer(args.method or METHODS[0], **options).fit(values)
         columns, tables = imputer.codec_.columns, [imputer.transform(values)]
-        found = () if args.model else imputer.fit_.findings
+        found = () if args.model else findings_of(imputer.fit_)
     modelled = [column.name for column in columns if column.kind in MODELLED]
 
     def spelt(bar: Any) -> Iterator[pa.Table]:

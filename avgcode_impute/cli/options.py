@@ -139,6 +139,14 @@ def _add_column_options(parser: Parser) -> None:
         help="copy a column as it is, neither used nor filled",
     )
     add(
+        "--plain",
+        metavar="COLUMN",
+        action="append",
+        default=[],
+        type=str.strip,
+        help="look for no gap code and no relation, such as a total, in this column",
+    )
+    add(
         "--gap",
         metavar="TEXT",
         action="append",
@@ -242,7 +250,7 @@ def check_options(args: argparse.Namespace) -> None:
         if value is not None and value is not False and value != []
     }
     suffix, fitting = args.input.suffix.lower(), "method seed effort kind order exclude save_model"
-    fitting += " groups time independent no_time visits"
+    fitting += " plain groups time independent no_time visits"
     rules = [
         (args.independent, "groups time no_time visits", "--independent"),
         (args.no_time, "time visits", "--no-time"),
@@ -307,6 +315,7 @@ def in_shell(cure: Option, column: Any) -> str:
         "only_if": f"{option('--exclude', name)}, or the rule only_if in Python",
         "groups": option("--groups", value) if cure.value else "--independent",
         "time": option("--time", value) if cure.value else "--no-time",
+        "plain": option("--plain", name),
         "visits": option("--visits", value),
         "device": option("--device", value),
     }[cure.name]

@@ -82,11 +82,18 @@ def views(warp: Warp, z: Tensor) -> tuple[Tensor, Tensor]:
     return layout.widen(ranks) * (1 + layout.one_hot), layout.widen(warp.unwarp(z, bins).float())
 
 
-def completed(predictor: Predictor, z: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """Both views with the Gaussian's fills in the gaps, and where the gaps were."""
-    layout = predictor.layout
+def completed(predictor: Predictor, z: Tensor) -> list[tuple[Tensor, Tensor, Tensor]]:
+    """Both views with the Gaussian's fills in the gaps, and where the gaps were.
+
+    Then the same with each number at its support point, so that a prototype of two like rows tells only their bin.
+    """
+    layout, warp = predictor.layout, predictor.warp
     wide = layout.widen(z[:, : layout.rows_that_fit(PROTOTYPE_ROWS)])
-    return *views(predictor.warp, layout.narrow(predictor.gaussian(wide))), wide.isnan()
+    ranks, scaled = views(warp, z := layout.narrow(predictor.gaussian(wide)))
+    points = layout.widen(z.where(layout.categorical, warp.points.take(warp.bins(z)).float()))
+    return [
+        (ranks, values, wide.isnan()) for values in (scaled, points if layout.crowd > 1 else scaled)
+    ]
 
 
 def linear_answer(predictor: Predictor, z: Tensor) -> Tensor:
@@ -188,12 +195,13 @@ class Conditional(Model):
     @torch.no_grad()
     def fit_blend(self, split: Split, generator: Generator) -> None:
         values, visible, hidden = split
-        parts = ranks, scaled, missing = completed(self.predictor, values)
+        parts, binned = completed(self.predictor, values)
+        ranks, scaled, missing = parts
         self.typical = scaled.masked_fill(missing, torch.nan).nanmean(1, keepdim=True).nan_to_num()
         for prototypes in self.prototypes:
             enough = max(EM_ROWS, EM_ROWS_EACH * prototypes.count)
             prototypes.start(ranks, generator)
-            prototypes.update(*(part[:, :enough] for part in parts), EM_ROUNDS)
+            prototypes.update(*(part[:, :enough] for part in binned), EM_ROUNDS)
             prototypes.fit_local(*parts, generator)
         errors = self.answers(visible) - views(self.predictor.warp, hidden)[1]
         self.blend = blend_weights(errors.flatten(1, 2), self.layout)
@@ -201,10 +209,10 @@ class Conditional(Model):
         restored = visible.where(hidden.isnan(), hidden)
         values = torch.cat([restored, values[:, restored.shape[1] :]], dim=1)
         self.predictor.fit_gaussian(values, generator)
-        parts = completed(self.predictor, values)
+        parts, binned = completed(self.predictor, values)
         for prototypes, weights in zip(self.prototypes, self.blend[FIRST_PROTOTYPES:], strict=True):
             if weights.any():
-                prototypes.update(*parts)
+                prototypes.update(*binned)
                 if (
                     prototypes.count == 1
                 ):  # its regression may be exact, and must follow the new centre

@@ -12,6 +12,7 @@ from scipy.special import ndtri
 from torch import Tensor, nn
 
 from ..nn.layout import Layout
+from ..support.privacy import blended, inner_ends
 
 # %% auto #0
 __all__ = ['POWERS', 'COMPARED_QUANTILES', 'OFFSET', 'HEAD_START', 'HEAD_START_IF_POSITIVE', 'REACH', 'ROWS_PER_ERROR',
@@ -122,7 +123,7 @@ def piled_ends(counts: NDArray[np.int64]) -> list[bool]:
 
 
 def fit_column(
-    values: NDArray[np.float64], zero: float, real: NDArray[np.float64]
+    values: NDArray[np.float64], zero: float, real: NDArray[np.float64], crowd: int = 1
 ) -> dict[str, NDArray[np.float64]]:
     """Everything that `Warp` keeps about one numeric column. The `real` values are no errors."""
     ordered = np.sort(values[~np.isnan(values)])
@@ -137,7 +138,12 @@ def fit_column(
     warped, ordered = warped[kept], ordered[kept]
     mean, sd = warped.mean(), warped.std() if warped[0] < warped[-1] else 1.0
     z = (warped - mean) / sd
-    points = support(z)
+    if crowd > 1:  # only common values, blocks' means and moved ends are kept
+        ends = np.array(inner_ends(ordered, crowd))
+        shown = np.sort(np.r_[blended(ordered, crowd), ends])
+        points = support((bend(torch.tensor((shown - zero) / offset), power).numpy() - mean) / sd)
+    else:
+        points = support(z)
     edges = (points[1:] + points[:-1]) / 2 + 1e-5 * np.diff(points)  # no value sits on an edge
     counts = np.bincount(np.searchsorted(edges, z), minlength=len(points)) + PADDING
     ties = np.searchsorted(z, points, "right") - np.searchsorted(z, points)
@@ -148,7 +154,8 @@ def fit_column(
         "edges": np.r_[-OPEN, edges, OPEN],
         "points": np.where(ties > 0, np.interp(points, z, ordered), between),
         "ranks": ndtri((counts.cumsum() - counts / 2) / counts.sum()),
-        "atoms": (len(points) <= FEW) | (ties >= np.maximum(2, counts / 2)),
+        "atoms": ((len(points) <= FEW) & (ties > 0))
+        | (ties >= np.maximum(max(2, crowd), counts / 2)),
     }
 
 # %% ../../nbs/conditional/01_warp.ipynb #e7cefd77
@@ -189,7 +196,9 @@ class Warp(nn.Module):
                 self.fit_one(index, table[:, index], real)
 
     def fit_one(self, index: int, column: NDArray[np.float64], real: NDArray[np.float64]) -> None:
-        for name, row in fit_column(column, self.layout.zeros[index], real).items():
+        for name, row in fit_column(
+            column, self.layout.zeros[index], real, self.layout.crowd
+        ).items():
             buffer = self.get_buffer(name)
             buffer[index] = torch.from_numpy(
                 np.r_[row, np.full(buffer.shape[1] - len(row), row[-1])]

@@ -21,18 +21,20 @@ __all__ = ['TAGS', 'GROUP', 'surveyed', 'map_groups']
 
 # %% ../../nbs/groups/09_gathering.ipynb #a729e862
 def surveyed(
-    table: Any, kinds: Any, groups: Any, time: Any, seed: int
+    table: Any, kinds: Any, groups: Any, time: Any, seed: int, plain: Any = None
 ) -> tuple[pd.DataFrame, Codec, Structure]:
     """A sample of a Dask DataFrame, its codec and its structure."""
     stated = [*(groups if isinstance(groups, list | tuple) else [groups]), time]
     kept = {name: kind for name, kind in (kinds or {}).items() if name not in stated}
     sample = sample_of(table, kept, seed)
-    codec, first = read_structure(sample, describe_table(sample, kinds), groups, time, sampled=True)
+    codec, first = read_structure(
+        sample, describe_table(sample, kinds, plain), groups, time, sampled=True
+    )
     if not first.has_people(codec):  # centres are large enough to sample
         return sample, codec, first
     names = list(table.columns[list(first.groups)])
     sample = sample_of(table, kept, seed, together=names[-1])
-    codec, second = read_structure(sample, describe_table(sample, kinds), names, time)
+    codec, second = read_structure(sample, describe_table(sample, kinds, plain), names, time)
     findings = *first.findings[: len(names)], *second.findings[len(names) :]
     return sample, codec, replace(second, findings=findings) if groups is None else second
 

@@ -51,12 +51,17 @@ class Straight(NamedTuple):
 
 def straighten(seen: Numbers, zero: float) -> Straight:
     """For a column with at least two different values."""
-    softs = np.array(SOFTNESS) * np.median(np.abs(seen - zero)[seen != zero])
+    softs = np.array(SOFTNESS) * np.exp(np.log(np.abs(seen - zero)[seen != zero]).mean())
     bent = np.arcsinh((seen - zero) / softs[:, None])
     bent = np.array([own.clip(*fenced(own)) for own in bent])
     centred = (bent - bent.mean(1, keepdims=True)) / bent.std(1, keepdims=True)
     best = (np.abs(skew(centred, 1)) + SKEWED * (softs < softs[0])).argmin()
-    parts = softs[best], bent[best].mean(), bent[best].std(), np.abs(centred[best]).max() + 1
+    parts = (
+        softs[best],
+        bent[best].mean(),
+        bent[best].std(),
+        np.ceil(np.abs(centred[best]).max()) + 1,
+    )
     return Straight(zero, *map(float, parts))
 
 
@@ -253,7 +258,7 @@ class Histories:
         """With the extra columns."""
         levels = [0 if h.scale else layout.levels[h.column] for h in self.histories]
         zeros = [layout.zeros[h.column] for h in self.histories]
-        return Layout([*layout.levels, *levels], [*layout.zeros, *zeros])
+        return Layout([*layout.levels, *levels], [*layout.zeros, *zeros], layout.crowd)
 
     def beside(self, values: Numbers, grouping: Grouping | None) -> Numbers:
         """The (rows, columns) values with their constants carried, and the extra columns."""
@@ -306,6 +311,7 @@ class Histories:
 def fit_histories(
     values: Numbers,
     codec: Codec,
+    layout: Layout,
     structure: Structure,
     grouping: Grouping | None,
     earlier: bool,
@@ -316,7 +322,7 @@ def fit_histories(
     depths, people = np.array(structure.depths), structure.has_people(codec)
     blind = earlier and people and grouping.time is None  # any other row might be a later one
     earlier = blind or (earlier and grouping.time is not None)
-    values, layout, constants = grouping.carried(values, depths), codec.layout(), list[Constant]()
+    values, constants = grouping.carried(values, depths), list[Constant]()
     for depth in np.unique(depths[depths < grouping.levels]).tolist():
         told = np.where(blind & (depths == grouping.levels), np.nan, values)
         features, units = summaries(told, layout, grouping, depth, earlier), grouping.units(depth)

@@ -105,7 +105,7 @@ class Search:
         if named_like_a_time(column.name) and not (named or all(signs)):
             return None
         counted, gaps = column.kind != "numeric" or column.span < 2 * len(sizes), (codes < 0).mean()
-        if gaps > LABEL_GAPS * counted and not named:
+        if gaps > LABEL_GAPS * counted and not (named or (all(signs) and many and not number)):
             return None
         if not (strong or (label and (many or column.kind == "numeric"))):
             return None

@@ -34,7 +34,13 @@ from avgcode_impute.groups.times import (
 )
 from ..support.errors import InputError, InputWarning, Option
 from ..tables.codec import Codec, encode_column, locate_columns
-from ..tables.column_kinds import MODELLED, Column, describe, named_like_an_identifier
+from avgcode_impute.tables.column_kinds import (
+    FEW,
+    MODELLED,
+    Column,
+    describe,
+    named_like_an_identifier,
+)
 from ..tables.conversion import form_of
 from ..tables.findings import Finding, unpack_findings
 from ..tables.gap_patterns import warn_of_patterns
@@ -74,13 +80,15 @@ class Structure:
 
     def warn_of_patterns(
         self, codec: Codec, values: Tensor, grouping: Grouping | None, ruled: Sequence[int] = ()
-    ) -> None:
+    ) -> list[Finding]:
         """A constant's gaps are judged on one row for each of its groups."""
         if grouping is None:
             return warn_of_patterns(codec, values, ruled)
-        for depth in set(self.depths):
+        found = []
+        for depth in sorted(set(self.depths)):
             others = [j for j, own in enumerate(self.depths) if own != depth]
-            warn_of_patterns(codec, values[grouping.units(depth)], [*ruled, *others])
+            found += warn_of_patterns(codec, values[grouping.units(depth)], [*ruled, *others])
+        return found
 
     def has_people(self, codec: Codec) -> bool:
         """Whether the innermost label is an identifier, and no category."""
@@ -388,6 +396,10 @@ def read_structure(
     elif time is None and (found := found_time(codec, cells, codes[-1], positions, sure)):
         stated, ranks, why[found[0]] = found
         reading = columns[stated]
+    if reading and reading.form:  # on a scale whose ends are nobody's dates, since it is saved
+        numbers = reading.low + reading.span * encode_column(reading, table.iloc[:, stated])[0]
+        mean, sd = float(np.nanmean(numbers)), float(np.nanstd(numbers))
+        reading = replace(reading, low=mean, high=mean + sd, levels=(), screened=False)
     if reading:
         clock = fit_clock(encode_column(reading, table.iloc[:, stated])[0], ranks, codes[-1])
         structure = replace(structure, time=stated, reading=reading, clock=clock)
@@ -409,6 +421,9 @@ def with_labels(
     for level, j in enumerate(structure.groups):
         own, inner = table.iloc[:, j], level == grouping.levels - 1
         to_fill = j in why and columns[j].kind in MODELLED and own.isna().mean() > SLIPS
+        to_fill &= (
+            own.nunique() <= FEW or own.count() > PERSON_ROWS * own.nunique()
+        )  # never people's names
         person = (
             inner
             and not to_fill

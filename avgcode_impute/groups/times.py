@@ -14,6 +14,7 @@ import pandas as pd
 
 from .evidence import commonness, repeats, schedules, tamed
 from .grouping import Grouping, Numbers, Runs
+from ..support.privacy import PEOPLE, blended
 from ..tables.column_kinds import Column, words_of
 
 # %% auto #0
@@ -191,6 +192,7 @@ def fit_clock(cells: Numbers, ranks: Sequence[float], codes: Any) -> Clock:
     clock = clock._replace(origin=float(time.mean()), unit=float(time.std(ddof=0)) or 1.0)
     time = (time - clock.origin) / clock.unit
     most = max(2, len(time) // ROWS_PER_KNOT)
+    time = pd.Series(blended(np.sort(time), PEOPLE))  # the knots are saved
     if time.nunique() > min(MOST_VISITS, most):
         time = time.quantile(np.linspace(0, 1, min(KNOTS, most)))
     return clock._replace(knots=tuple(np.unique(time.clip(-FARTHEST_TIME, FARTHEST_TIME)).tolist()))

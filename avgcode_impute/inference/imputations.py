@@ -23,14 +23,15 @@ from ..rules.reading import Rules
 from ..support.errors import InputError
 from ..support.saving import pack_table, unpack_table, write
 from ..tables.codec import Codec
-from ..tables.column_kinds import Column
+from ..tables.column_kinds import MODELLED, Column
 from ..tables.findings import Finding, findings_table, unpack_findings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 # %% auto #0
-__all__ = ['Analysable', 'Imputations', 'finished', 'numbered', 'pack_imputations', 'unpack_imputations', 'summarise']
+__all__ = ['MOST_SHOWN', 'Analysable', 'Imputations', 'finished', 'numbered', 'pack_imputations', 'unpack_imputations',
+           'summarise']
 
 # %% ../../nbs/inference/04_imputations.ipynb #ac044272
 class Analysable(Sequence[Any]):
@@ -76,6 +77,9 @@ class Analysable(Sequence[Any]):
         return wald_test(self._fits(fit), terms, dfcom=dfcom, had_gaps=self.had_gaps)
 
 # %% ../../nbs/inference/04_imputations.ipynb #75deff62
+MOST_SHOWN = 200  # judgement: lines of a printed summary
+
+
 class Imputations(Analysable):
     """The result of `multiple_impute`: a sequence of m DataFrames, and what to do with them."""
 
@@ -132,11 +136,20 @@ class Imputations(Analysable):
         return plot_distributions(self.table, self.codec, self, columns)
 
     def __repr__(self) -> str:
-        return "\n".join(map(str, [_headline(self), self.summary(), *self.found]))
+        return "\n".join(
+            map(
+                str,
+                [
+                    _headline(self),
+                    summarise(self, every=True).to_string(max_rows=MOST_SHOWN),
+                    *self.found,
+                ],
+            )
+        )
 
     def _repr_html_(self) -> str:
-        found = self.findings.to_html(index=False, max_rows=60) if self.found else ""
-        return f"<p><b>{_headline(self)}</b></p>{self.summary().to_html(max_rows=60)}{found}"
+        found = self.findings.to_html(index=False, max_rows=MOST_SHOWN) if self.found else ""
+        return f"<p><b>{_headline(self)}</b></p>{summarise(self, every=True).to_html(max_rows=MOST_SHOWN)}{found}"
 
 # %% ../../nbs/inference/04_imputations.ipynb #9b136529
 def finished(rules: Rules, missing: NDArray[np.bool_], draws: Tensor, seed: int) -> Imputations:
@@ -145,6 +158,7 @@ def finished(rules: Rules, missing: NDArray[np.bool_], draws: Tensor, seed: int)
         rules.table,
         [source for gate in rules.gates for source in rules.sources[gate]],
     )
+    read += [j for relation in rules.relations for j in relation.columns]
     ruled: dict[int, list[pd.Series]] = {
         j: [] for j in {*rules.ranges, *rules.odds, *rules.order, *read} if rules.wanted[:, j].any()
     }
@@ -152,7 +166,7 @@ def finished(rules: Rules, missing: NDArray[np.bool_], draws: Tensor, seed: int)
         filled = finish(rules, fills, missing, seed + number)
         for j, cells in ruled.items():
             cells.append(filled.iloc[table.iloc[:, j].isna().to_numpy(), j].reset_index(drop=True))
-    return Imputations(table, rules.codec, missing, draws, ruled, rules.structure.findings)
+    return Imputations(table, rules.codec, missing, draws, ruled, rules.findings)
 
 
 def numbered(table: pd.DataFrame, number: int, first_row: int = 1) -> pd.DataFrame:
@@ -202,7 +216,8 @@ def unpack_imputations(content: dict[str, Any], tensors: dict[str, Tensor]) -> I
     return Imputations(table, codec, tensors["missing"].numpy(), draws, ruled, found)
 
 
-def summarise(imputations: Imputations) -> pd.DataFrame:
+def summarise(imputations: Imputations, every: bool = False) -> pd.DataFrame:
+    """Of the columns with gaps, or of `every` column."""
     some, rows = list(imputations[:5]), {}
     for position, column in enumerate(imputations.codec.columns):
         cells = imputations.table.iloc[:, position]
@@ -211,6 +226,8 @@ def summarise(imputations: Imputations) -> pd.DataFrame:
             commonest = cells.mode()[0] if column.levels else None
             described = [_typical(column, part, commonest) for part in (cells.dropna(), drawn)]
             rows[position] = column.kind, gaps.sum(), f"{gaps.mean():.0%}", *described
+        elif every:
+            rows[position] = column.kind, 0, "", "" if column.kind in MODELLED else "not used", ""
     index = imputations.table.columns[list(rows)]
     return pd.DataFrame(rows.values(), index, ["kind", "gaps", "share", "observed", "imputed"])
 

@@ -6,22 +6,27 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import torch
 
+from ..fitting import Fit
 from ..groups.gathering import map_groups
 from ..groups.structure import Structure
 from .imputations import Analysable, numbered
+from ..relations.keeping import Freedom, kept
+from ..relations.recast import plan_recast
+from ..relations.survey import survey
 from ..rules.analysis import read_analyses
-from ..rules.applying import grouped
+from ..rules.applying import grouped, spoken_of
 from ..sampling.encoding import Gaps
 from ..sampling.sampler import Sampler, complete
 from ..sampling.state import Chains
 from ..support.runtime import threads_by_hand
-from ..tables.codec import Codec, warn_of_gaps_left
+from ..tables.codec import Codec, plain_columns, warn_of_gaps_left
 from ..tables.findings import Finding
 from ..tables.partitions import map_lazily
 
@@ -29,21 +34,25 @@ from ..tables.partitions import map_lazily
 __all__ = ['draw_partition', 'LazyImputations', 'draw_lazily']
 
 # %% ../../nbs/inference/05_lazy_imputations.ipynb #898ccd03
-def draw_partition(
-    model: tuple[Codec, Structure, Chains, int], part: pd.DataFrame, number: int
-) -> pd.DataFrame:
-    codec, structure, chain, seed = model
+def draw_partition(model: tuple[Fit, Chains], part: pd.DataFrame, number: int) -> pd.DataFrame:
+    """The `Fit` says what the table shows, and the chain takes its model's place."""
+    fit, chain = model
+    codec, grouping = fit.codec, fit.structure.grouping(fit.codec, part)
     values, missing = codec.encode(part)
     if not missing.any():
         return part
     contents = part.astype({name: str for name, dtype in part.dtypes.items() if dtype.kind == "O"})
     order = torch.tensor(pd.util.hash_pandas_object(contents, index=False).to_numpy().argsort())
-    own_seed = int(np.random.default_rng([seed, number]).integers(2**62))
+    own_seed = int(np.random.default_rng([fit.seed, number]).integers(2**62))
     gappy = order[torch.from_numpy(missing.any(axis=1))[order]]
-    gaps = grouped(Gaps(values, codec.layout()), codec, structure, structure.grouping(codec, part))
-    for rows, state in complete([chain], gaps, gappy, own_seed):
-        values[rows] = state.values[0].T
-    return codec.decode(part, values.T[torch.from_numpy(missing.T)], missing)
+    gaps = grouped(Gaps(values, fit.layout), codec, fit.structure, grouping)
+    z = torch.tensor(fit.recast.forward(codec, gaps.values.numpy()))
+    for rows, state in complete([chain], gaps._replace(values=z.clone()), gappy, own_seed):
+        z[rows] = state.values[0].T
+    values = torch.from_numpy(fit.recast.backward(codec, z.numpy(), gaps.values.numpy()))
+    filled = codec.decode(part, values.T[torch.from_numpy(missing.T)], missing)
+    freedom = Freedom(True, own_seed, grouping, fit.structure.depths, order=order.numpy())
+    return kept(fit.survey.relations, codec, part, filled, freedom)
 
 # %% ../../nbs/inference/05_lazy_imputations.ipynb #7ff29b51
 class LazyImputations(Analysable):
@@ -99,23 +108,34 @@ def draw_lazily(
     effort: float,
     progress: bool,
     analysis: Any = None,
+    plain: Any = None,
 ) -> LazyImputations:
     """Fit m chains on its sample now, and leave the drawing for later."""
     values, missing = codec.encode(sample)
     gaps = Gaps(values, codec.layout(), analyses=read_analyses(analysis, codec, values))
     gaps = grouped(gaps, codec, structure, structure.grouping(codec, sample))
     warn_of_gaps_left(codec.columns, sample)
-    structure.warn_of_patterns(codec, gaps.values, gaps.grouping)
+    literal = plain_columns(sample, plain)
+    found = survey(codec, values.numpy(), structure, gaps.grouping, literal)
     if not missing.any():  # the sample shows a gap of every column that has one
-        return LazyImputations(table, [table] * m, False, structure.findings)
+        return LazyImputations(table, [table] * m, False, found.findings)
+    fit = Fit(
+        codec,
+        seed,
+        structure,
+        found,
+        plan_recast(found.relations, codec, gaps.values.numpy(), structure, spoken_of(gaps)),
+    )
+    z = torch.from_numpy(fit.recast.forward(codec, gaps.values.numpy()))
+    gaps = gaps._replace(
+        values=z, layout=fit.layout, plain=[j for j, p in enumerate(codec.modelled) if p in literal]
+    )
     with threads_by_hand():
         states = Sampler(gaps, effort, seed).fit(m, progress, most=1)
         models = [
-            (codec, structure, state.chains, seed + number) for number, state in enumerate(states)
+            (replace(fit, seed=seed + number), state.chains) for number, state in enumerate(states)
         ]
-    return LazyImputations(
-        table,
-        [map_groups(table, structure.outermost(codec), draw_partition, model) for model in models],
-        True,
-        structure.findings,
-    )
+    tables = [
+        map_groups(table, structure.outermost(codec), draw_partition, model) for model in models
+    ]
+    return LazyImputations(table, tables, True, found.findings)

@@ -10,6 +10,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from sklearn.utils import check_scalar
 from torch import Tensor
@@ -17,7 +18,8 @@ from torch import Tensor
 from ..groups.gathering import surveyed
 from .imputations import finished
 from .lazy_imputations import draw_lazily
-from ..rules.applying import gaps_under
+from ..relations.recast import plan_recast
+from ..rules.applying import gaps_under, spoken_of
 from ..rules.reading import Formula, Rules, dask_kinds
 from ..rules.reference import Reference, read_trial, referred
 from ..sampling.sampler import draw
@@ -43,7 +45,21 @@ def draw_under(
     find_device(device)
     gaps, wanted = gaps_under(rules, analysis)
     trial = None if reference is None else read_trial(reference, rules, gaps)
-    draws = draw(gaps, wanted, m, effort, seed, progress)
+    values, asked = gaps.values.numpy(), wanted.clone()
+    recast = plan_recast(rules.relations, rules.codec, values, rules.structure, spoken_of(gaps))
+    z = torch.from_numpy(recast.forward(rules.codec, values))
+    asked[:, recast.columns] = z[:, recast.columns].isnan()
+    draws = draw(
+        gaps._replace(values=z, layout=recast.layout(gaps.layout)), asked, m, effort, seed, progress
+    )
+    if recast.columns:
+        tables = (z.T.masked_scatter(asked.T, fills).T.numpy() for fills in draws)
+        draws = torch.stack(
+            [
+                torch.from_numpy(recast.backward(rules.codec, own, values)).T[wanted.T]
+                for own in tables
+            ]
+        )
     return wanted.numpy(), draws if trial is None else referred(trial, gaps, wanted, draws, seed)
 
 
@@ -67,6 +83,7 @@ def multiple_impute(
     skip: Any = None,
     exclude: Any = None,
     kinds: dict[Any, str] | None = None,
+    plain: Any = None,
     effort: float = 1.0,
     device: str = "cpu",
     progress: bool = True,
@@ -85,14 +102,15 @@ def multiple_impute(
         them, and False says that the rows are independent.
     time : the column that orders a patient's rows, with None and False likewise
     reference : a `Reference`, for what becomes of a trial's outcome after drop-out
-    bounds : where a column's gaps lie: {"crp": (0, 0.5)}. An end is a value, None or a Series.
+    bounds : where a column's gaps lie: {"crp": (0, 0.5)}. An end is a value, None, a Series or
+        another column's name.
     shift : a number or Series to add to a column's fills: {"score": -4}. For a yes or no
         column, the odds ratio by which its second level is to be likelier.
     only_if : fill a column only where a condition holds: {"cigarettes": lambda t: t.smoker == "yes"}
     derived : compute a column's gaps: {"bmi": lambda t: t.weight / t.height**2}
     skip : columns, or a table of true and false, whose gaps stay empty
     exclude : columns that take no part in the model
-    random_state, kinds, effort, progress : as for `ConditionalImputer`
+    random_state, kinds, plain, effort, progress : as for `ConditionalImputer`
     device : checked, but draws are made on the processor's cores whichever is named
     """
     check_m(m)
@@ -103,9 +121,9 @@ def multiple_impute(
     if is_dask(table):
         find_device(device)
         kinds = dask_kinds(table, kinds, given | {"reference": reference})
-        survey = surveyed(table, kinds, groups, time, seed)
-        return draw_lazily(table, *survey, m, seed, effort, progress, analysis)
-    rules = Rules(as_table(table).copy(), kinds, groups, time, **given)
+        sample = surveyed(table, kinds, groups, time, seed, plain)
+        return draw_lazily(table, *sample, m, seed, effort, progress, analysis, plain)
+    rules = Rules(as_table(table).copy(), kinds, groups, time, plain, **given)
     return finished(
         rules, *draw_under(rules, m, seed, effort, device, progress, analysis, reference), seed
     )

@@ -22,7 +22,7 @@ class Layout(nn.Module):
     """Which columns are numbers and which categories.
 
     `levels` has 0 for a number and k for a category of k levels. `zeros` says where each numeric
-    column's zero lies on its scaled axis.
+    column's zero lies on its scaled axis. A model keeps no number that fewer than `crowd` rows share.
     """
 
     owner: Tensor  # for each feature, its column
@@ -30,8 +30,11 @@ class Layout(nn.Module):
     one_hot: Tensor  # for each feature, whether it belongs to a category
     categorical: Tensor  # for each column, whether it is a category
 
-    def __init__(self, levels: Sequence[int], zeros: Sequence[float] | None = None) -> None:
+    def __init__(
+        self, levels: Sequence[int], zeros: Sequence[float] | None = None, crowd: int = 1
+    ) -> None:
         super().__init__()
+        self.crowd = crowd
         self.levels, self.zeros = tuple(levels), tuple(zeros or [0.0] * len(levels))
         self.sizes = [max(count, 1) for count in levels]
         self.columns, self.width = len(levels), sum(self.sizes)

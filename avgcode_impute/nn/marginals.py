@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from .layout import Layout
+from ..support.privacy import blended
 
 # %% auto #0
 __all__ = ['QUANTILES', 'Marginals']
@@ -34,9 +35,14 @@ class Marginals(nn.Module):
     def fit(self, values: Tensor) -> None:
         shares = (torch.arange(QUANTILES, device=values.device)[:, None] + 0.5) / QUANTILES
         ranks = (shares * values.isfinite().sum(1, keepdim=True)).long()
-        self.quantiles.copy_(
-            values.sort(dim=1).values.gather(1, ranks).nan_to_num()
-        )  # NaN sorts last
+        ordered = values.sort(dim=1).values  # NaN sorts last
+        for column in (
+            j for j, levels in enumerate(self.layout.levels) if not levels and self.layout.crowd > 1
+        ):
+            for own in ordered[..., column]:
+                seen = own[own.isfinite()].double().cpu().numpy()
+                own[: len(seen)] = torch.from_numpy(blended(seen, self.layout.crowd))
+        self.quantiles.copy_(ordered.gather(1, ranks).nan_to_num())
         wide = self.layout.widen(self.quantiles)
         self.mean.copy_(wide.mean(1, keepdim=True))
         self.spread.copy_(

@@ -39,6 +39,7 @@ class Gaps(NamedTuple):
     analyses: Sequence[Analysis] = ()
     grouping: Grouping | None = None
     roles: Roles = Roles(())
+    plain: Sequence[int] = ()  # the columns whose values are not taken for a closed list
 
     def at(self, rows: Tensor) -> Gaps:
         bounds = {column: ends[:, rows] for column, ends in self.bounds.items()}
@@ -101,7 +102,9 @@ class Encoding:
             elif gaps.layout.levels[column] or len(seen.unique()) <= 2:
                 variables.append(Category(seen))
             else:
-                variables.append(Number(seen, scales_of(seen, zero, powers.get(column))))
+                variables.append(
+                    Number(seen, scales_of(seen, zero, powers.get(column)), column in gaps.plain)
+                )
         self.features = Features(variables)
 
     def sound(self, gaps: Gaps) -> Tensor:

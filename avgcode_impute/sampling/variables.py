@@ -12,10 +12,11 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ..conditional.warp import FEW, bend, piled_ends, unbend
+from ..conditional.warp import bend, piled_ends, unbend
+from ..relations.codes import is_closed
 
 # %% auto #0
-__all__ = ['SURELY_FEW', 'SPIKE_SHARE', 'SPIKE_HEIGHT', 'CLASSES', 'Variable', 'Scale', 'Number', 'Category', 'take', 'Features']
+__all__ = ['SPIKE_SHARE', 'SPIKE_HEIGHT', 'CLASSES', 'Variable', 'Scale', 'Number', 'Category', 'take', 'Features']
 
 # %% ../../nbs/sampling/01_variables.ipynb #bd9047ba
 class Scale(NamedTuple):
@@ -46,18 +47,16 @@ class Scale(NamedTuple):
         return self._replace(mean=float(bent.mean()), sd=float(bent.std(correction=0)) or 1.0)
 
 # %% ../../nbs/sampling/01_variables.ipynb #7f047086
-SURELY_FEW = 8  # judgement: so few values are a scale, even if some occur only once
 SPIKE_SHARE, SPIKE_HEIGHT = 0.05, 3  # judgement: of the rows, and times as many as either neighbour
 
 
 class Number:
     """A numeric column. Its first scale is its main feature, and a second may be of use too."""
 
-    def __init__(self, seen: Tensor, scales: list[Scale]) -> None:
+    def __init__(self, seen: Tensor, scales: list[Scale], plain: bool = False) -> None:
         self.scales, self.size, self.mains = scales, len(scales), 1
         self.points, counts = seen.unique(return_counts=True)
-        complete = len(counts) <= SURELY_FEW or (len(counts) <= FEW and (counts == 1).sum() <= 1)
-        self.few = bool(complete and len(counts) < len(seen) / 2)
+        self.few = not plain and is_closed(self.points.double().numpy(), counts.numpy())
         beside = torch.maximum(pad(counts[1:], (0, 1)), pad(counts[:-1], (1, 0)))
         self.spikes = self.points[
             counts >= (SPIKE_HEIGHT * beside).clamp(min=SPIKE_SHARE * len(seen))

@@ -30,6 +30,7 @@ def in_python(option: Option, column: Any) -> str:
         "only_if": f"only_if={{{column!r}: lambda t: t[{option.value!r}] == ...}}",
         "groups": f"groups={option.value!r}",
         "time": f"time={option.value!r}",
+        "plain": f"plain=[{column!r}]",
         "visits": f"visits={option.value!r}",
         "device": f"device={option.value!r}",
     }[option.name]

@@ -84,10 +84,9 @@ def impute(
             f"The method {method!r} cannot keep rules ({', '.join(given)}).",
             f"Use method='conditional'.{cure}",
         )
-    if is_dask(table):
-        return imputer.set_params(kinds=dask_kinds(table, imputer.kinds, given)).fit_transform(
-            table
-        )
+    if is_dask(table) or (list(given) == ["exclude"] and isinstance(table, pd.DataFrame)):
+        imputer.set_params(kinds=dask_kinds(table, imputer.kinds, given))
+        return imputer.set_output(transform="default").fit_transform(table)
     filled = best_guesses(
         Rules(as_table(table), imputer.kinds, imputer.groups, imputer.time, imputer.plain, **given),
         imputer,

@@ -28,7 +28,8 @@ def listed(places: slice) -> list[str]:
         .query("40 <= Rows < 20000 and 2 < Cols < 60")
         .sample(frac=1, random_state=7)
     )
-    return (tables.Package + "::" + tables.Item).tolist()[places]
+    names = (tables.Package + "::" + tables.Item).tolist()[places]
+    return [name for name in names if "(" not in name]  # the package lists those, and lacks them
 
 
 def found_in(table: str) -> dict[str, object]:

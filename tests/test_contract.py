@@ -19,6 +19,7 @@ from safetensors import safe_open
 
 import avgcode_impute as ai
 from avgcode_impute.api import make_imputer
+from avgcode_impute.tables.column_kinds import describe
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -73,7 +74,13 @@ def test_observed_cells_never_pass_through_floats(make):
 def test_any_mixed_table(make, data, rows, rate):
     table = awkward_table(rows, data.draw(st.integers(0, 999)), rate)
     table = table[data.draw(st.lists(st.sampled_from(list(table)), min_size=1, unique=True))]
-    assert_only_gaps_filled(make().fit_transform(table), table)
+    # a column with one value is filled only on request
+    kinds = {
+        name: describe(name, cells.dropna()).kind
+        for name, cells in table.items()
+        if cells.nunique() == 1
+    }
+    assert_only_gaps_filled(make(kinds=kinds).fit_transform(table), table)
 
 
 # 3: only possible values

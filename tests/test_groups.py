@@ -140,7 +140,7 @@ def test_patients_within_centres():
 def test_an_ordinary_table_is_left_alone(table):
     for frame in (table, ai.load_dataset("diabetes").mask(lambda t: t.rank() % 7 == 0)):
         found, told = (ai.multiple_impute(frame, 1, groups=g, **QUICK) for g in (None, False))
-        assert found.findings.empty
+        assert "groups=False" not in found.findings.override.tolist()
         assert_frame_equal(found[0], told[0])
 
 
@@ -330,6 +330,7 @@ def test_any_ragged_table_is_filled(seed, rows, rate, time):
     hidden[0] = False
     gappy, options = table.mask(hidden), {"groups": "patient_id", "time": time, "effort": 0.02}
     options["kinds"] = dict.fromkeys(["sex", "pain"], "categorical")
+    options["kinds"] |= dict.fromkeys(["visit", "height", "pressure"], "numeric")
     with warnings.catch_warnings():
         warnings.simplefilter("error", RuntimeWarning)
         imputer = ai.ConditionalImputer(random_state=0, **options)

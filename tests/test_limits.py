@@ -14,7 +14,7 @@ torch.set_num_threads(1)
 rows = np.arange(400_000)
 wide = pd.DataFrame(np.zeros((100, 100_000)))
 coded = pd.DataFrame({"x": rows * 1.0, "diagnosis": (rows % 100_000).astype(str).astype(object) + "c"})
-near = pd.DataFrame({"x": np.where(rows % 500, rows, np.nan), "diagnosis": pd.Categorical(rows % 4900)})
+near = pd.DataFrame({"x": np.where(rows % 500, rows / 2, np.nan), "diagnosis": pd.Categorical(rows % 4900)})
 
 with open("/proc/self/statm") as status:
     in_use = int(status.read().split()[0]) * resource.getpagesize()

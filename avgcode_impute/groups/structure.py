@@ -171,7 +171,7 @@ def stated_time(
     """How to read the column, and a category's time for each level."""
     cells = table.iloc[:, position]
     if column.kind not in MODELLED:
-        column = describe(column.name, cells)
+        column = describe(column.name, cells.dropna())
     if (
         column.kind in ("identifier", "categorical")
         and cells.dtype != "category"

@@ -70,7 +70,9 @@ class Cells(NamedTuple):
         if self.step:
             units = wanted / self.step
             grid = np.array([np.ceil(units[0] - SLACK), np.floor(units[1] + SLACK)]) * self.step
-            wanted = np.where(grid[0] <= grid[1], grid, wanted)
+            if (none := grid[0] > grid[1]).any():  # the nearest point stands in
+                grid[:, none] = units[:, none].mean(0).round() * self.step
+            wanted = grid
         return np.asarray(wanted.clip(*self.ends))
 
 

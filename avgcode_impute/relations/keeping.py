@@ -103,9 +103,7 @@ def mended(
     values = {j: own.values.copy() for j, own in cells.items()}
     movable = np.any([np.less(*own.ends) & np.isfinite(own.values) for own in cells.values()], 0)
     for attempt in modest, cells:
-        lacks = np.array(
-            [relation.lack(values, centred=attempt is modest) for relation in relations]
-        )
+        lacks = np.array([relation.lack(values) for relation in relations])
         broken = (
             lacks != 0 if attempt is modest else np.abs(lacks) > 0
         )  # an empty cell may hide a break

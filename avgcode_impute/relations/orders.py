@@ -11,23 +11,31 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
 from .constraints import Linear, Numbers
 from ..tables.column_kinds import Column, words_of
 from ..tables.conversion import NUMBER_FORMS
 
 # %% auto #0
-__all__ = ['BY_CHANCE', 'LEAST_ROWS', 'LEAST_VALUES', 'ENDS', 'GLANCES', 'PAIRS_AT_ONCE', 'CLEARANCE', 'scale_of',
-           'named_as_a_pair', 'is_law', 'unbroken', 'find_orders']
+__all__ = ['BY_CHANCE', 'LEAST_ROWS', 'BEYOND', 'CROWDED', 'LEAST_VALUES', 'ENDS', 'GLANCES', 'PAIRS_AT_ONCE', 'CLEARANCE',
+           'scale_of', 'named_as_a_pair', 'has_an_edge', 'is_law', 'unbroken', 'find_orders']
 
 # %% ../../nbs/relations/02_orders.ipynb #808e68c9
 BY_CHANCE = 1e-4  # judgement: how often a table without an order may show one
 LEAST_ROWS = 20  # judgement
+BEYOND = 3  # judgement: the rows that a bell would put past the edge
+CROWDED = (
+    0.2  # judgement: the second least gap, as a share of the one that a fifth of the rows are under;
+    # half that without a tie
+)
 LEAST_VALUES = 5  # judgement: of each column; fewer are codes
 ENDS = [
     ("dbp", "sbp"),
     ("dia(stolic)?(bp)?", "sys(tolic)?(bp)?"),
     ("min(imum)?", "max(imum)?"),
+    ("start|begin|entry|admission", "stop|end|exit|discharge"),
+    ("fev1?", "fvc"),
     ("low(er|est)?", "high(er|est)?|upper"),
 ]
 
@@ -48,13 +56,22 @@ def named_as_a_pair(low: Column, high: Column) -> bool:
     )
 
 
-def is_law(low: Numbers, high: Numbers, needed: float) -> bool:
+def has_an_edge(low: Numbers, high: Numbers, step: float) -> bool:
+    gaps, crowded = (high - low - step).clip(min=0), CROWDED / (1 if (low == high).any() else 2)
+    if low.min() >= 0:  # two zeros are no tie
+        gaps = np.log1p(gaps[low > 0] / low[low > 0])
+    beyond = len(gaps) * ndtr(-gaps.mean() / (gaps.std() + 1e-300))
+    return bool(beyond >= BEYOND and np.sort(gaps)[1] <= crowded * np.quantile(gaps, 0.2))
+
+
+def is_law(low: Numbers, high: Numbers, step: float, needed: float) -> bool:
     """For two columns that no row shows out of order. Repeated rows count once."""
     pairs = np.unique((low + 1j * high)[np.isfinite(low + high)])
     first, second = pairs.real, np.sort(pairs.imag)
     if len(pairs) < LEAST_ROWS or min(len(np.unique(first)), len(np.unique(second))) < LEAST_VALUES:
         return False
-    return bool(np.searchsorted(second, first).mean() >= needed and (pairs.real < pairs.imag).any())
+    surprising = np.searchsorted(second, first).mean() >= needed and (pairs.real < pairs.imag).any()
+    return bool(surprising and (not needed or has_an_edge(first, pairs.imag, step)))
 
 # %% ../../nbs/relations/02_orders.ipynb #b287fb06
 GLANCES = 100, 2000  # time: rows
@@ -88,7 +105,8 @@ def find_orders(columns: Sequence[Column], cells: Numbers) -> list[Linear]:
     for a, b in pairs.tolist():
         hinted = dates[a] or named_as_a_pair(columns[a], columns[b])
         before[a, b] = (
-            is_law(some[a], some[b], 0 if hinted else needed) and not (cells[a] > cells[b]).any()
+            is_law(some[a], some[b], columns[a].step, 0 if hinted else needed)
+            and not (cells[a] > cells[b]).any()
         )
     orders = []
     for a, b in np.argwhere(before > before @ before).tolist():

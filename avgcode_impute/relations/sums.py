@@ -15,9 +15,9 @@ from .orders import BY_CHANCE, LEAST_ROWS
 from ..tables.column_kinds import Column
 
 # %% auto #0
-__all__ = ['SPARE_ROWS', 'LEAST_VARIED', 'EXACT', 'SINGLE', 'ROUNDING', 'COARSEST', 'STEP_ROWS', 'LEAST_GAIN', 'LEAST_T',
-           'NEARLY', 'SEARCH_ROWS', 'MOST_RELATED', 'NEIGHBOURS', 'NEW', 'equation', 'best_addition', 'explain',
-           'holds', 'find_sums', 'find_choices']
+__all__ = ['SPARE_ROWS', 'LEAST_VARIED', 'EXACT', 'SINGLE', 'ROUNDING', 'SIMPLE', 'COARSEST', 'STEP_ROWS', 'LEAST_GAIN',
+           'LEAST_T', 'NEARLY', 'SEARCH_ROWS', 'MOST_RELATED', 'NEIGHBOURS', 'NEW', 'equation', 'best_addition',
+           'explain', 'find_sums', 'find_choices']
 
 # %% ../../nbs/relations/03_sums.ipynb #3cb6dd63
 SPARE_ROWS = 10  # judgement: beyond one for each term, and twice as many where rounding is forgiven
@@ -25,6 +25,7 @@ LEAST_VARIED = 5  # judgement: rows in which each column is not at its median
 EXACT = 1e-6  # guard: of the spread
 SINGLE = 2e-7  # guard: of the size, for numbers that were stored in 32 bits
 ROUNDING = 0.55  # derived: half a step, and a little for the error of the fitted weights
+SIMPLE = 10  # judgement: the largest weight of a rounded sum, and their largest common denominator
 COARSEST = 0.25  # judgement: of the spread, which lets in temperatures in two units
 
 
@@ -50,15 +51,19 @@ def equation(columns: Sequence[Column], cells: Numbers, places: Sequence[int]) -
     sizes = [max(-columns[j].low, columns[j].high) * (columns[j].kind == "numeric") for j in places]
     room = EXACT * sd[-1] + SINGLE * np.abs(weights) @ sizes
     if left * sd[-1] > room:
-        room += ROUNDING * np.abs(weights) @ [columns[j].step for j in places]
-        distinct = len(np.unique(own[-1]))
-        if (
-            left * sd[-1] > room
-            or room > COARSEST * sd[-1]
-            or own.shape[1] < len(places) + 2 * SPARE_ROWS
-            or distinct < SPARE_ROWS
-        ):
+        if len(places) > 2:
+            parts = np.arange(1, max(SIMPLE, len(places)) + 1)[:, None]
+            simple = (weights.clip(-SIMPLE, SIMPLE) * parts).round() / parts
+            weights = simple[np.abs(simple @ (own - mean[:, None])).max(1).argmin()]
+        rounding = ROUNDING * np.abs(weights) @ [columns[j].step for j in places]
+        left = np.abs(weights @ (own - mean[:, None])).max()
+        enough = (
+            own.shape[1] >= len(places) + 2 * SPARE_ROWS
+            and np.unique(own, axis=1).shape[1] >= 2 * SPARE_ROWS
+        )
+        if not (enough and weights.all() and left <= room + rounding <= COARSEST * sd[-1]):
             return None
+        room += left
     signs = np.sign(weights)
     result = places[
         np.flatnonzero(signs == -np.sign(signs.sum()))[0]
@@ -123,10 +128,6 @@ MOST_RELATED, NEIGHBOURS = 20, 15  # time: and so many on either side
 NEW = 0.05  # judgement: the part of an equation that earlier ones must leave unsaid
 
 
-def holds(relation: Linear, cells: Numbers) -> bool:
-    return not np.nan_to_num(relation.lack({j: cells[j] for j in relation.columns})).any()
-
-
 def find_sums(columns: Sequence[Column], cells: Numbers) -> list[Linear]:
     """From the (columns, rows) cells of columns that vary."""
     some = cells[:, :: 1 + cells.shape[1] // SEARCH_ROWS]
@@ -142,7 +143,9 @@ def find_sums(columns: Sequence[Column], cells: Numbers) -> list[Linear]:
         near[target] = False
         relation = explain(columns, some, z, target, places[near].tolist())
         if relation and (key := frozenset(relation.columns)) not in found:
-            found[key] = relation if holds(relation, cells) else None
+            found[key] = (
+                equation(columns, cells, relation.columns) if some.size < cells.size else relation
+            )
     kept, basis = [], np.zeros((0, len(z)))
     for relation in sorted(filter(None, found.values()), key=lambda r: len(r.columns)):
         direction = np.bincount(relation.columns, relation.weights, len(z)) * sd[:, 0]

@@ -140,6 +140,19 @@ def column_findings(codec: Codec, structure: Structure, values: Numbers) -> list
                     Option("kind", "categorical"),
                 )
             )
+        if (
+            position in place
+            and column.low == column.high
+            and np.isnan(values[:, place[position]]).any()
+        ):
+            found.append(
+                Finding(
+                    column.name,
+                    "is a constant, and is filled so",
+                    "its one value is in most rows",
+                    Option("kind", "excluded"),
+                )
+            )
         if column.gap_codes:
             codes = (
                 "a date"
@@ -157,9 +170,7 @@ def column_findings(codec: Codec, structure: Structure, values: Numbers) -> list
         code = column.screened and code_of(
             0, values[:: 1 + len(values) // CODE_ROWS, place[position]], 1
         )
-        if code and (
-            not column.step or np.diff(code.points).max() * column.span > 1.5 * column.step
-        ):
+        if code and has_holes(code, column):
             found.append(
                 Finding(
                     column.name,

@@ -118,7 +118,7 @@ def fit_hint(
     if isinstance(variable, Number):
         wider = with_advice(x[None], hint.advice(variable, opinion), line[0])[0]
         rest = y - regress(wider, y)[0] @ wider
-        if not variable.few:
+        if not variable.short:
             hits = (scale(opinion.twin) - y[0]).abs() < HIT * rest.std()
             agreement, order = agreement_of(opinion, variance).sort()
             hits = (hits & ~torch.isin(opinion.twin, variable.spikes))[order]

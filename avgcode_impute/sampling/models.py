@@ -117,7 +117,7 @@ def plan_model(
     best, terms = 0, Terms(torch.zeros(2, 0, dtype=torch.long), torch.zeros(0), torch.zeros(0))
     if search and isinstance(variable, Number):
         found = [
-            find_terms(features, pilot, seen, mains, pilot[feature], smooth=not variable.few)
+            find_terms(features, pilot, seen, mains, pilot[feature], smooth=not variable.short)
             for feature in features.of[column]
         ]
         fits = [

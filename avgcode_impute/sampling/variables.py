@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import pad
 
-from ..conditional.warp import bend, piled_ends, unbend
+from ..conditional.warp import FEW, bend, piled_ends, unbend
 from ..relations.codes import is_closed
 
 # %% auto #0
@@ -57,6 +57,7 @@ class Number:
         self.scales, self.size, self.mains = scales, len(scales), 1
         self.points, counts = seen.unique(return_counts=True)
         self.few = not plain and is_closed(self.points.double().numpy(), counts.numpy())
+        self.short = self.few and len(counts) <= FEW
         beside = torch.maximum(pad(counts[1:], (0, 1)), pad(counts[:-1], (1, 0)))
         self.spikes = self.points[
             counts >= (SPIKE_HEIGHT * beside).clamp(min=SPIKE_SHARE * len(seen))

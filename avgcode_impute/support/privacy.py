@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 Numbers = NDArray[np.float64]
 
 # %% auto #0
-__all__ = ['Numbers', 'PEOPLE', 'crowd_of', 'is_common', 'blended', 'outer_ends', 'inner_ends']
+__all__ = ['Numbers', 'PEOPLE', 'INWARDS', 'MOST_INWARDS', 'STEPS_INWARDS', 'crowd_of', 'is_common', 'blended', 'outer_ends',
+           'inner_ends']
 
 # %% ../../nbs/support/05_privacy.ipynb #31f2ec93
 PEOPLE = 5  # convention: the smallest count that health statistics usually publish
@@ -58,11 +59,17 @@ def outer_ends(ordered: Numbers, crowd: int, step: float) -> tuple[float, float]
     return below(ordered), -below(-ordered[::-1]) + 0.0
 
 
+INWARDS, MOST_INWARDS = (
+    0.1,
+    0.6,
+)  # judgement: of the way to the crowd; fills in a long tail need the room
+STEPS_INWARDS = 2.5  # judgement: on a grid, so that rounding does not give the end back
+
+
 def inner_ends(ordered: Numbers, crowd: int) -> tuple[float, float]:
-    """Halfway between each rare end and the next value."""
-    distinct, counts = np.unique(ordered, return_counts=True)
-    low, high = (
-        float(values[: 1 + (count < crowd)].mean())
-        for values, count in ((distinct, counts[0]), (distinct[::-1], counts[-1]))
+    place, steps = min(crowd, len(ordered)) - 1, np.diff(np.unique(ordered))
+    ways = np.abs(ordered[[place, -1 - place]] - ordered[[0, -1]])
+    moves = np.maximum(
+        INWARDS * ways, np.minimum(MOST_INWARDS * ways, STEPS_INWARDS * steps.min(initial=np.inf))
     )
-    return low, high
+    return float(ordered[0] + moves[0]), float(ordered[-1] - moves[1])

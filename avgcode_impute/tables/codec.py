@@ -8,6 +8,7 @@ from __future__ import annotations
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,14 +20,23 @@ from torch import Tensor
 
 from ..nn.layout import Layout
 from ..support.errors import InputError, InputWarning, Option
-from .column_kinds import KINDS, MODELLED, Column, describe, read_numbers
+from avgcode_impute.tables.column_kinds import (
+    CLOSE_LABELS,
+    KINDS,
+    MODELLED,
+    Column,
+    describe,
+    named_like_an_identifier,
+    read_numbers,
+)
 from .conversion import from_numbers, put
 from .gap_codes import CODE_NUMBERS, stands_apart
 from .inputs import locate
 
 # %% auto #0
-__all__ = ['MAX_COLUMNS', 'MAX_WIDTH', 'coded', 'encode_column', 'decode_column', 'zone_of', 'check_shape', 'plain_columns',
-           'describe_table', 'locate_columns', 'warn_of_gaps_left', 'warn_of_gap_codes', 'Codec', 'table_like']
+__all__ = ['MAX_COLUMNS', 'MAX_WIDTH', 'FIRST_COUNTS', 'RELATED', 'coded', 'encode_column', 'decode_column', 'zone_of',
+           'check_shape', 'plain_columns', 'counting_columns', 'describe_table', 'locate_columns', 'warn_of_gaps_left',
+           'warn_of_gap_codes', 'Codec', 'table_like']
 
 # %% ../../nbs/tables/05_codec.ipynb #58f02b66
 def coded(column: Column, numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -145,6 +155,38 @@ def plain_columns(table: pd.DataFrame, plain: Any) -> set[int]:
     return {locate(table, "plain", name) for name in (plain if is_list_like(plain) else [plain])}
 
 
+FIRST_COUNTS, RELATED = 100, 0.5  # judgement
+
+
+def counting_columns(table: pd.DataFrame, columns: Sequence[Column]) -> list[int]:
+    """Those that count up from a small number like a row's label, but that another column follows, as it would a time."""
+    runs = [
+        j
+        for j, c in enumerate(columns)
+        if c.reason == CLOSE_LABELS
+        and table.iloc[:, j].min() < FIRST_COUNTS
+        and not named_like_an_identifier(c.name)
+    ]
+    if not runs:
+        return []
+    some = table.iloc[:: 1 + len(table) // 2000]
+    others = [
+        encode_column(c, some.iloc[:, j])[0]
+        for j, c in enumerate(columns)
+        if c.kind in MODELLED and c.kind != "datetime"
+    ]
+    ranks = pd.DataFrame(dict(enumerate(others))).rank()
+    with np.errstate(all="ignore"):
+        return [
+            j
+            for j in runs
+            if (
+                ranks.corrwith(some.iloc[:, j].astype(float).rank().reset_index(drop=True)).abs()
+                > RELATED
+            ).any()
+        ]
+
+# %% ../../nbs/tables/05_codec.ipynb #a4841895
 def describe_table(
     table: pd.DataFrame, kinds: Mapping[Any, str] | None = None, plain: Any = None
 ) -> list[Column]:
@@ -158,6 +200,10 @@ def describe_table(
         describe(name, cells, kinds.get(name), j in literal)
         for j, (name, cells) in enumerate(table.items())
     ]
+    for j in counting_columns(table, columns):
+        columns[j] = replace(
+            describe(columns[j].name, table.iloc[:, j], "numeric", j in literal), reason="numbers"
+        )
     sizes = [1 if column.form else len(column.levels) for column in columns]
     if sum(sizes) > MAX_WIDTH:
         widest = columns[np.argmax(sizes)].name

@@ -26,11 +26,11 @@ from avgcode_impute.tables.conversion import (
 from .gap_codes import find_gap_codes
 
 # %% auto #0
-__all__ = ['MODELLED', 'KINDS', 'ID_WORDS', 'ID_NAMES', 'FEW', 'LEAST_TIES', 'LONG_DIGITS', 'NUMBER_WORDS', 'ORDER_WORDS',
-           'NEARLY_A_NUMBER', 'FRACTION', 'NAMED', 'GAP_MARKS', 'LIKE_A_DATE', 'SERIAL', 'MOSTLY_DATES', 'MOSTLY_TIMES',
-           'CODE', 'REMARK_WORDS', 'MOSTLY_BLANK', 'NEARLY_BLANK', 'Column', 'grid_step', 'words_of',
-           'named_like_an_identifier', 'numbers_name_rows', 'spoilt', 'check_not_spoilt', 'check_dates', 'are_remarks',
-           'kind_of_text', 'infer_kind', 'read_numbers', 'describe', 'describe_numbers']
+__all__ = ['MODELLED', 'KINDS', 'ID_WORDS', 'ID_NAMES', 'FEW', 'LEAST_TIES', 'LONG_DIGITS', 'CLOSE_LABELS', 'YEARS', 'UNEVEN',
+           'NUMBER_WORDS', 'ORDER_WORDS', 'NEARLY_A_NUMBER', 'FRACTION', 'NAMED', 'GAP_MARKS', 'LIKE_A_DATE', 'SERIAL',
+           'MOSTLY_DATES', 'MOSTLY_TIMES', 'CODE', 'REMARK_WORDS', 'MOSTLY_BLANK', 'NEARLY_BLANK', 'Column',
+           'grid_step', 'words_of', 'named_like_an_identifier', 'numbers_name_rows', 'spoilt', 'check_not_spoilt',
+           'check_dates', 'are_remarks', 'kind_of_text', 'infer_kind', 'read_numbers', 'describe', 'describe_numbers']
 
 # %% ../../nbs/tables/03_column_kinds.ipynb #b908d0f9
 MODELLED = ("numeric", "datetime", "ordered", "boolean", "categorical")
@@ -96,9 +96,12 @@ def named_like_an_identifier(name: Any) -> bool:
 
 LEAST_TIES = 8  # derived: chance gives none of so many expected ties once in 3,000
 LONG_DIGITS = 7  # judgement: few measurements are whole, so long, and all of one length
+CLOSE_LABELS = "whole numbers that lie close together and never repeat"
+YEARS = 1500, 2100  # judgement: numbers between these are taken for years
+UNEVEN = 0.5  # derived: of the steps between labels, neighbours differ by about their own size
 NUMBER_WORDS = {"id", "no", "nr", "num", "number", "code", "key"}
 ORDER_WORDS = re.compile(
-    r"rank|order|t|(time|day|week|month|year|yr|hour|date|period)s?|timestamp|epoch"
+    r"rank|order|age|t|(time|day|week|month|year|yr|hour|date|period)s?|timestamp|epoch"
 )
 
 
@@ -121,15 +124,19 @@ def numbers_name_rows(name: Any, observed: pd.Series) -> str:
         or np.gcd.reduce(values[:1000].astype(np.int64)) > 1
     ):
         return ""
+    if YEARS[0] <= values[0] and values[-1] <= YEARS[1]:
+        return ""
     shortest, longest = (len(f"{end:.0f}") for end in values[[0, -1]])
     if (
         len(values) / (2 * steps.clip(max=np.quantile(steps, 0.9)).mean())
         > LEAST_TIES + 20 * (steps == 0).sum()
     ):
-        return "whole numbers that lie close together and never repeat"
-    if shortest == longest >= LONG_DIGITS or (
-        shortest >= 4 and NUMBER_WORDS & {*words[:1], *words[-1:]}
-    ):
+        return CLOSE_LABELS
+    hinted = words[:1] == ["id"] or bool(NUMBER_WORDS.intersection(words[-1:]))
+    uneven = np.median(np.abs(np.diff(steps))) > UNEVEN * np.median(
+        steps
+    )  # unlike a growing population
+    if (shortest == longest >= LONG_DIGITS and uneven) or (shortest >= 4 and hinted):
         return "long whole numbers that never repeat"
     return ""
 
@@ -190,7 +197,7 @@ def check_dates(name: Any, texts: pd.Series) -> None:
     ).size:
         return
     spellings = {found for text in hopeful.iloc[:5] for found in date_formats(pd.Series([text]))}
-    if not spellings:
+    if not spellings or texts.str.fullmatch(r"\d+:\d\d\.\d+").any():  # minutes and seconds
         return
     best = max(sorted(spellings), key=lambda spelling: read_dates(some, spelling).count())
     read, dated = read_dates(texts, best).notna(), "d" in best
@@ -355,7 +362,9 @@ def describe(name: Any, cells: pd.Series, kind: str | None = None, plain: bool =
     else:
         levels = _levels(name, observed, kind)
         column = Column(name, kind, reason, levels, high=len(levels) - 1.0, step=1.0)
-    if blank and column.low == column.high and column.kind != "empty" and not stated:
+    ticked = not column.form or (column.low in (0, 1) and column.kind == "numeric")
+    doubtful = ticked or blank >= MOSTLY_BLANK or len(observed) < FEW / 2
+    if blank and column.low == column.high and doubtful and column.kind != "empty" and not stated:
         return Column(name, "empty", "only one value is observed, so a gap may mean its absence")
     return column
 

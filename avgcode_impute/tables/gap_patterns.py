@@ -39,7 +39,10 @@ def find_gates(values: Tensor) -> list[Gate]:
     """For each column of (rows, columns) values, the gate that closes the most rows, if there is one."""
     seen, gates = values.isfinite(), dict[int, Gate]()
     gappy = (~seen).any(0).nonzero()[:, 0]
-    observed, surprising = seen[:, gappy].float(), math.log(FEW * values.shape[1] ** 2 / BY_CHANCE)
+    observed, surprising = (
+        seen[:, gappy].float(),
+        math.log(FEW * max(values.shape[1], 1) ** 2 / BY_CHANCE),
+    )
     for source, cells in enumerate(values.T):
         if len(cells[:GLANCE][seen[:GLANCE, source]].unique()) > FEW:
             continue

@@ -54,7 +54,7 @@ def locate(table: pd.DataFrame, rule: str, name: Any) -> int:
         close = get_close_matches(str(name), [str(label) for label in table.columns], n=1)
         hint = f" Did you mean {close[0]!r}?" if close else ""
         hint += " It is in the index: use reset_index()." * (
-            name is not None and name in table.index.names
+            name is not None and name in getattr(table.index, "names", ())
         )
         hint += " A new column must first be added to the table, empty." * (rule == "derived")
         raise InputError(

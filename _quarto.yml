@@ -35,6 +35,7 @@ website:
         contents:
           - guide/choosing.qmd
           - guide/analysis.qmd
+          - guide/findings.qmd
           - guide/groups.qmd
           - guide/rules.qmd
           - guide/command.qmd
@@ -51,12 +52,13 @@ website:
       - section: II. Tables
         contents:
           - tables/01_conversion.ipynb
+          - tables/02_gap_codes.ipynb
           - tables/03_column_kinds.ipynb
-          - tables/05_codec.ipynb
           - tables/04_inputs.ipynb
+          - tables/05_codec.ipynb
           - tables/06_partitions.ipynb
-          - tables/08_gap_patterns.ipynb
           - tables/07_findings.ipynb
+          - tables/08_gap_patterns.ipynb
       - section: III. Networks
         contents:
           - nn/01_layout.ipynb
@@ -64,6 +66,7 @@ website:
           - nn/03_training.ipynb
           - nn/04_marginals.ipynb
           - nn/05_muon.ipynb
+          - fitting.ipynb
           - estimator.ipynb
       - section: IV. The papers' methods
         contents:
@@ -82,7 +85,7 @@ website:
           - conditional/05_prototypes.ipynb
           - conditional/06_plan.ipynb
           - conditional/07_imputer.ipynb
-      - section: VI. Visits and centres
+      - section: VI. What a table shows
         contents:
           - groups/00_visits.ipynb
           - groups/01_grouping.ipynb
@@ -95,6 +98,13 @@ website:
           - groups/08_histories.ipynb
           - groups/09_gathering.ipynb
           - groups/10_missed_visits.ipynb
+          - relations/01_constraints.ipynb
+          - relations/02_orders.ipynb
+          - relations/03_sums.ipynb
+          - relations/04_recast.ipynb
+          - relations/05_codes.ipynb
+          - relations/06_keeping.ipynb
+          - relations/07_survey.ipynb
       - section: VII. Drawing
         contents:
           - sampling/00_draws.ipynb
@@ -117,6 +127,7 @@ website:
       - section: VIII. Clinical rules
         contents:
           - rules/01_fill_ranges.ipynb
+          - rules/02_stated_relations.ipynb
           - rules/03_reading.ipynb
           - rules/04_analysis.ipynb
           - rules/05_applying.ipynb
@@ -154,9 +165,11 @@ website:
           - benchmarks/accuracy.ipynb
           - benchmarks/speed.ipynb
           - benchmarks/groups.ipynb
+          - benchmarks/findings.ipynb
       - section: Support
         contents:
           - support/01_errors.ipynb
           - support/02_saving.ipynb
           - support/03_runtime.ipynb
           - support/04_figures.ipynb
+          - support/05_privacy.ipynb

@@ -18,8 +18,9 @@ from avgcode_impute.groups.structure import read_structure
 from avgcode_impute.relations.survey import survey
 from avgcode_impute.tables.codec import describe_table
 
-# Places in a shuffled list. The searches were designed on the tables before these.
-FRESH = slice(700, 950)
+# Places in a shuffled list. The searches were designed on the tables before these, and two rules
+# were tightened after a first look at the first 239 of these.
+FRESH = slice(950, None)
 
 
 def listed(places: slice) -> list[str]:

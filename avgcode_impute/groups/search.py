@@ -65,7 +65,8 @@ def label_codes(table: pd.DataFrame, column: Column, position: int) -> Places | 
 def measured(column: Column, sizes: Places) -> bool:
     """Whether a number's counts are a measurement's: a smooth heap, or thinly spread over its range."""
     logs = np.log(sizes)
-    heaped = sizes.var() > 2 * sizes.mean() and np.diff(logs).var() < logs.var()
+    one_peak = (np.diff(np.sign(np.diff(logs))) != 0).sum() <= 1
+    heaped = sizes.var() > 2 * sizes.mean() and (one_peak or np.diff(logs).var() < logs.var())
     uneven = np.median(sizes) < SPARSE_ROWS or sizes.max() > FAVOURITE * sizes.sum()
     return bool(heaped or (column.span > 2 * len(sizes) and uneven))
 

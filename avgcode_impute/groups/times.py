@@ -153,8 +153,11 @@ def possible_times(
         signs = signs_of(column, own, runs)
         if signs or (small and j in witnesses and np.isfinite(own).all()):
             z = serial(own, cells[[k for k in witnesses if k != j]], runs)
+            vague = signs == ["its name"] and any(
+                w == "age" or w.isdigit() for w in words_of(column.name)
+            )
             if "scheduled" in signs or (
-                (small and sure and signs) or ((small or signs) and z > SURE)
+                (small and sure and signs and not vague) or ((small or signs) and z > SURE)
             ):
                 found.append(Time(position, signs, z, ranks, own))
     return sorted(

@@ -111,7 +111,13 @@ def in_words(relation: Linear, columns: Sequence[Column], rows: int) -> Finding:
     else:
         ways = ("never before", "after") if last.kind == "datetime" else ("never below", "above")
         text = f"is {ways[relation.least > 0]} {others[0].name!r}"
-    return Finding(last.name, text, f"in all {rows:,} rows that show it", Option("plain"))
+    rounded = relation.result is not None and relation.most - relation.least > 1e-3 * last.span
+    return Finding(
+        last.name,
+        text,
+        f"in all {rows:,} rows that show it" + ", up to rounding" * rounded,
+        Option("plain"),
+    )
 
 
 def has_holes(code: Code, column: Column) -> bool:

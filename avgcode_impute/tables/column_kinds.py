@@ -136,7 +136,12 @@ def numbers_name_rows(name: Any, observed: pd.Series) -> str:
     uneven = np.median(np.abs(np.diff(steps))) > UNEVEN * np.median(
         steps
     )  # unlike a growing population
-    if (shortest == longest >= LONG_DIGITS and uneven) or (shortest >= 4 and hinted):
+    drifting = (
+        first.autocorr() > UNEVEN and not first.is_monotonic_increasing
+    )  # as births by year do
+    if (shortest == longest >= LONG_DIGITS and uneven and not drifting) or (
+        shortest >= 4 and hinted
+    ):
         return "long whole numbers that never repeat"
     return ""
 

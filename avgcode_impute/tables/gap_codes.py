@@ -54,7 +54,7 @@ def are_codes(codes: Any, rows: int, rest: NDArray[np.float64], dates: bool) -> 
     if not stands_apart(nearest, rest[0], rest[-1], np.diff(rest).min(), dates):
         return False
     if 0 < nearest < 10 and not dates:
-        return rows >= LEAST_ROWS and bool((np.diff(rest) == 1).all())
+        return rows >= LEAST_ROWS and 9 in codes and bool((np.diff(rest) == 1).all())
     return rows >= LEAST_ROWS or (
         abs(nearest) > 10 and np.abs(nearest - rest).min() > ABSURD * span
     )

@@ -163,9 +163,12 @@ def test_a_patients_relations_hold_at_every_visit():
         .reset_index(names="patient_id")
     )
     visits = visits.join(ward(seed=1)[0][[*ITEMS, "total"]]).assign(visit=np.arange(300) % 3)
+    visits["weighed"] = visits.kg + visits.visit * 2
     hidden = np.random.default_rng(0).random(visits.shape) < 0.25
+    hidden[:30, visits.columns.isin(["kg", "lb"])] = True
     gappy = visits.mask(hidden & ~visits.columns.isin(["patient_id", "visit"]))
     for filled in ai.impute(gappy, **QUICK), ai.multiple_impute(gappy, 1, **QUICK)[0]:
+        assert np.allclose(filled.weighed, filled.kg + filled.visit * 2)
         assert (filled.groupby("patient_id")[[*DATES, *WARDS, "kg", "lb"]].nunique() == 1).all(
             axis=None
         )

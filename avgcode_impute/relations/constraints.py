@@ -109,10 +109,10 @@ def settled(relations: Sequence[Linear], cells: dict[int, Cells], column: int) -
 
 
 def solve(relations: Sequence[Linear], given: Mapping[int, Cells]) -> dict[int, Numbers]:
-    """Values near the given ones that keep the relations. A column without spread is settled first."""
+    """Values near the given ones that keep the relations. A column without spread is settled first, then coarse grids."""
     cells, results = dict(given), {relation.result for relation in relations}
     tighten(relations, cells, set(cells))
-    for column in sorted(cells, key=lambda j: (cells[j].spread > 0, j in results, -cells[j].step)):
+    for column in sorted(cells, key=lambda j: (cells[j].spread > 0, -cells[j].step, j in results)):
         if np.less(*cells[column].ends).any():
             cells[column] = settled(relations, cells, column)
             tighten(relations, cells, {column})

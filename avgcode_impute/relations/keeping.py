@@ -13,7 +13,7 @@ import pandas as pd
 from scipy.cluster.hierarchy import DisjointSet
 
 from ..groups.grouping import Grouping
-from .constraints import Cells, Linear, Numbers, solve
+from .constraints import Cells, Linear, Numbers, solve, tighten
 from avgcode_impute.tables.codec import (
     Codec,
     coded,
@@ -26,7 +26,7 @@ from ..tables.column_kinds import Column, read_numbers
 from ..tables.conversion import from_numbers, put
 
 # %% auto #0
-__all__ = ['Freedom', 'numbers_in', 'free_cells', 'as_seen', 'at', 'mended', 'linked_sets', 'written', 'kept']
+__all__ = ['Freedom', 'numbers_in', 'free_cells', 'as_seen', 'at', 'mended', 'linked_sets', 'within_visits', 'written', 'kept']
 
 # %% ../../nbs/relations/06_keeping.ipynb #06164eab
 class Freedom(NamedTuple):
@@ -132,6 +132,24 @@ def linked_sets(
     return [(depth, found[depth, root]) for depth, root in sorted(found)]
 
 
+def within_visits(
+    relations: Sequence[Linear],
+    cells: dict[int, Cells],
+    grouping: Grouping,
+    depths: Mapping[int, int],
+) -> dict[int, Cells]:
+    """The constants, within what every one of their group's rows allows."""
+    across, narrowed = [r for r in relations if len({depths[j] for j in r.columns}) > 1], {}
+    tighten(across, trial := {j: cells[j] for r in across for j in r.columns}, set(trial))
+    for j in (j for j in trial if depths[j] < grouping.levels):
+        groups = pd.DataFrame(trial[j].ends.T).groupby(grouping.codes[depths[j]])
+        ends = np.sort([groups[0].transform("max"), groups[1].transform("min")], 0).clip(
+            *cells[j].ends
+        )
+        narrowed[j] = cells[j]._replace(values=cells[j].values.clip(*ends), ends=ends)
+    return narrowed
+
+
 def written(column: Column, cells: pd.Series, rows: Any, numbers: Numbers) -> Any:
     if not column.form:
         fills = np.array(column.levels, object)[numbers.round().astype(int)]
@@ -143,7 +161,7 @@ def written(column: Column, cells: pd.Series, rows: Any, numbers: Numbers) -> An
         fills = from_numbers(numbers, column.form, column.detail, zone_of(cells))
     return put(cells, rows, fills)
 
-
+# %% ../../nbs/relations/06_keeping.ipynb #61a59482
 def kept(
     relations: Sequence[Linear],
     codec: Codec,
@@ -164,7 +182,8 @@ def kept(
         cells[j] = free_cells(
             codec.columns[j], j, filled.iloc[:, places[j]], observed, depths.get(j, 0), freedom
         )
-    before = {j: own.values for j, own in cells.items()}
+    before = dict(cells)
+    cells |= within_visits(relations, cells, freedom.grouping, depths) if freedom.grouping else {}
     for depth, linked in linked_sets(relations, depths):
         part = {j: cells[j] for relation in linked for j in relation.columns}
         for j, own in part.items():
@@ -175,7 +194,7 @@ def kept(
             for j, values in mended(linked, part, codec.columns).items()
         }
     for j, own in cells.items():
-        if (rows := (np.abs(own.values - before[j]) > 0) & np.less(*own.ends)).any():
+        if (rows := (np.abs(own.values - before[j].values) > 0) & np.less(*before[j].ends)).any():
             arrays[places[j]] = written(
                 codec.columns[j], filled.iloc[:, places[j]], rows, own.values[rows]
             )

@@ -20,10 +20,12 @@ from .variables import Number
 from ..support.runtime import in_threads, progress_bar, threads_by_hand
 
 # %% auto #0
-__all__ = ['GROUP_CELLS', 'CHUNK_CELLS', 'MEAN_CHAINS', 'MEAN_SHARES', 'Sampler', 'chunks', 'complete', 'draw', 'bounded_means']
+__all__ = ['GROUP_CELLS', 'GROUPED_ROOM', 'CHUNK_CELLS', 'MEAN_CHAINS', 'MEAN_SHARES', 'Sampler', 'chunks', 'complete', 'draw',
+           'bounded_means']
 
 # %% ../../nbs/sampling/16_sampler.ipynb #c4d7a3ef
 GROUP_CELLS = 2**22  # time: chains share their calls up to so many features, which take 16 MB
+GROUPED_ROOM = 4  # time: a mixed model has more terms, in 64 bits
 CHUNK_CELLS = 2**20  # memory: the features of the rows that are completed at once
 
 
@@ -39,6 +41,7 @@ class Sampler:
     def fit(self, m: int, progress: bool = False, most: int | None = None) -> Iterator[State]:
         """m chains in groups of at `most` so many, each with its completion of the sample."""
         cells = len(self.sample) * len(self.setup.features.owner)
+        cells *= GROUPED_ROOM if self.gaps.grouping else 1
         size = clip(GROUP_CELLS / cells, 1, most or (m + 1) // 2)
 
         def run(first: int) -> State:

@@ -35,7 +35,7 @@ from .groups.grouping import Grouping, Numbers
 from .groups.histories import fit_histories
 from .groups.structure import read_structure
 from .nn.layout import Layout
-from .nn.training import Model, Schedule, plot_history
+from .nn.training import Schedule, plot_history
 from .relations.codes import Code, code_of
 from .relations.recast import plan_recast
 from .relations.survey import survey

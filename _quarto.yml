@@ -154,8 +154,9 @@ website:
           - api.ipynb
           - cli/01_files.ipynb
           - cli/02_cell_text.ipynb
-          - cli/03_options.ipynb
-          - cli/04_command.ipynb
+          - cli/03_formulas.ipynb
+          - cli/04_options.ipynb
+          - cli/05_command.ipynb
       - section: Reproductions
         contents:
           - reproductions/macias.ipynb

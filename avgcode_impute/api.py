@@ -22,7 +22,7 @@ from .rules.applying import best_guesses
 from .rules.reading import RULES, Rules, dask_kinds
 from .support.errors import InputError
 from .support.saving import read
-from .tables.inputs import as_array, as_table
+from .tables.inputs import as_given, as_table
 from .tables.partitions import is_dask
 
 # %% auto #0
@@ -91,7 +91,7 @@ def impute(
         Rules(as_table(table), imputer.kinds, imputer.groups, imputer.time, imputer.plain, **given),
         imputer,
     )
-    return filled if isinstance(table, pd.DataFrame) else as_array(filled, table)
+    return as_given(filled, table)
 
 
 def load(path: str | os.PathLike[str], device: str = "cpu") -> Any:

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 import torch
+from pandas.api.types import infer_dtype
 from sklearn import get_config
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags, check_scalar
@@ -50,7 +51,7 @@ from avgcode_impute.tables.codec import (
     warn_of_gaps_left,
 )
 from .tables.findings import findings_table
-from .tables.inputs import as_array, as_table
+from .tables.inputs import as_given, as_table, foreign
 from .tables.partitions import is_dask
 
 if TYPE_CHECKING:
@@ -64,7 +65,11 @@ __all__ = ['PLANNED_ROWS', 'TRIAL_ROWS', 'TRIAL_SHARE', 'labelled', 'like_input'
 def labelled(imputer: Imputer, table: Any) -> pd.DataFrame:
     """`table` under the fitted labels. An array, now or at fit, goes by position."""
     frame, names = as_table(table), [column.name for column in imputer.codec_.columns]
-    if frame is table and (names != list(range(len(names))) or frame.columns.dtype != "O"):
+    named, texts = (
+        frame is table or foreign(table) is not None,
+        infer_dtype(frame.columns) in ("string", "mixed", "mixed-integer"),
+    )
+    if named and (names != list(range(len(names))) or not texts):
         return frame
     if frame.shape[1] != len(names):
         raise InputError(
@@ -76,14 +81,14 @@ def labelled(imputer: Imputer, table: Any) -> pd.DataFrame:
 
 def like_input(imputer: Imputer, filled: pd.DataFrame, table: Any) -> Any:
     """`filled` in the form in which `table` came."""
-    if not isinstance(table, pd.DataFrame):
-        return as_array(filled, table)
+    if not isinstance(table, pd.DataFrame) and foreign(table) is None:
+        return as_given(filled, table)
     # set_output relabels columns by position, so they must then be in the fitted order
     output = getattr(imputer, "_sklearn_output_config", {}).get("transform")
     if (output or get_config()["transform_output"]) != "default":
         return filled.iloc[:, locate_columns(imputer.codec_.columns, filled)]
-    filled.columns = table.columns
-    return filled
+    filled.columns = getattr(table, "column_names", table.columns)
+    return as_given(filled, table)
 
 
 def check_flags(imputer: Imputer, *names: str) -> None:

@@ -16,6 +16,7 @@ from scipy.special import expit
 from scipy.stats import rankdata
 
 from ..support.errors import InputError
+from ..tables.inputs import as_frame, as_given
 
 # %% auto #0
 __all__ = ['rank_scores', 'pick_logistic', 'pick_lowest', 'choose_targets', 'with_gaps', 'ampute']
@@ -117,7 +118,7 @@ def ampute(
     scheme : "logistic", or "lowest" for the scheme of Macias et al.
     columns : the columns to affect. Under MAR the others drive the gaps.
     """
-    frame, mechanism = pd.DataFrame(table), str(mechanism).lower()
+    frame, mechanism = as_frame(table), str(mechanism).lower()
     _check_request(frame, mechanism, rate, scheme)
     rng = np.random.default_rng(random_state)
     rows, width = frame.shape
@@ -149,4 +150,4 @@ def ampute(
         pick = pick_lowest if scheme == "lowest" else pick_logistic
         hidden[candidates[pick(score[candidates], round(rate * len(candidates)), rng)], target] = 1
     result = with_gaps(frame, hidden)
-    return result if isinstance(table, pd.DataFrame) else result.to_numpy()
+    return as_given(result, table)

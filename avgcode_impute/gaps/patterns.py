@@ -18,6 +18,7 @@ from scipy.stats import chi2
 from ..support.errors import InputError
 from ..support.figures import COLOURS, plain
 from ..tables.column_kinds import named_like_an_identifier
+from ..tables.inputs import as_frame
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +29,7 @@ __all__ = ['Floats', 'Batch', 'missing_summary', 'count_patterns', 'plot_pattern
 
 # %% ../../nbs/gaps/03_patterns.ipynb #80c94a9d
 def _as_frame(table: Any) -> pd.DataFrame:
-    frame = pd.DataFrame(table)
+    frame = as_frame(table)
     if frame.empty:
         raise InputError(f"The table has no cells: its shape is {frame.shape}.")
     return frame

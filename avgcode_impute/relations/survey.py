@@ -135,17 +135,11 @@ def column_findings(codec: Codec, structure: Structure, values: Numbers) -> list
             and position not in structure.groups
             and "on request" not in column.reason
         ):
-            what = {"identifier": "an identifier", "text": "text"}.get(
-                column.kind, "without contrast"
+            what = {"identifier": "is an identifier", "text": "is text"}.get(
+                column.kind, "shows no contrast"
             )
-            found.append(
-                Finding(
-                    column.name,
-                    f"is {what}, and is left as it is",
-                    column.reason,
-                    Option("kind", "categorical"),
-                )
-            )
+            kind = Option("kind", "numeric" if "whole numbers" in column.reason else "categorical")
+            found.append(Finding(column.name, f"{what}, and is left as it is", column.reason, kind))
         if (
             position in place
             and column.low == column.high

@@ -6,14 +6,16 @@
 from __future__ import annotations
 
 import datetime as dt
+import hashlib
 import json
 import os
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, BinaryIO
+from uuid import uuid4
 
 import numpy as np
 import pandas as pd
@@ -25,7 +27,8 @@ from torch import Tensor
 from .errors import InputError
 
 # %% auto #0
-__all__ = ['TAGS', 'FORMAT', 'VERSION', 'to_json', 'from_json', 'replacing', 'write', 'read', 'pack_table', 'unpack_table']
+__all__ = ['TAGS', 'FORMAT', 'VERSION', 'to_json', 'from_json', 'replacing', 'checksum', 'write', 'read', 'pack_table',
+           'unpack_table']
 
 # %% ../../nbs/support/02_saving.ipynb #e42f3f4b
 TAGS: dict[str, tuple[type, Callable[[Any], list[Any]], Callable[..., Any]]] = {
@@ -75,12 +78,25 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     path = Path(path).expanduser()
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot save to {path}: the folder {path.parent} does not exist.")
-    with TemporaryDirectory(dir=path.parent) as folder:
-        with open(Path(folder, path.name), "wb") as draft:
-            yield draft
-            draft.flush()
-            os.fsync(draft.fileno())
-        os.replace(draft.name, path)
+    draft = path.with_name(f".{uuid4().hex}.part")
+    try:
+        with open(draft, "xb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def checksum(content: str, tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256(content.encode())
+    for name, tensor in sorted(tensors.items()):
+        digest.update(f"{name} {tensor.dtype} {list(tensor.shape)}".encode())
+        digest.update(tensor.numpy().tobytes())
+    return digest.hexdigest()
 
 
 def write(
@@ -88,10 +104,9 @@ def write(
 ) -> None:
     """Save JSON-like content and tensors in one file, atomically."""
     header = {"format": FORMAT, "version": str(VERSION), "content": json.dumps(to_json(content))}
+    tensors = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
     with replacing(path) as file:
-        file.write(
-            save({name: tensor.cpu().contiguous() for name, tensor in tensors.items()}, header)
-        )
+        file.write(save(tensors, header | {"checksum": checksum(header["content"], tensors)}))
 
 
 def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, Tensor]]:
@@ -109,6 +124,12 @@ def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, Tensor
     if int(header["version"]) > VERSION:
         raise InputError(
             f"{path} has the newer format {header['version']}.", "Upgrade avgcode-impute."
+        )
+    if header["version"] != "1" and header.get("checksum") != checksum(
+        header.get("content", ""), tensors
+    ):
+        raise InputError(
+            f"{path} is damaged: its checksum does not match.", "Use another copy, or fit again."
         )
     content = from_json(header["content"])
     if header["version"] == "1" and content.get("class") == "ConditionalImputer":

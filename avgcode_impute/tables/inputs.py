@@ -9,19 +9,27 @@ import os
 from difflib import get_close_matches
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+from narwhals.stable.v2 import selectors
 from pandas.api.types import is_list_like
 from sklearn.utils import check_array
 
 from ..support.errors import InputError, Subject
 
 # %% auto #0
-__all__ = ['as_table', 'as_array', 'locate', 'per_row']
+__all__ = ['foreign', 'as_table', 'as_frame', 'as_given', 'locate', 'per_row']
 
 # %% ../../nbs/tables/04_inputs.ipynb #c0158afb
+def foreign(table: Any) -> nw.DataFrame[Any] | None:
+    """A Polars or Arrow table behind narwhals, or None."""
+    frame = None if isinstance(table, pd.DataFrame) else nw.from_native(table, pass_through=True)
+    return frame if isinstance(frame, nw.DataFrame) else None
+
+
 def as_table(table: Any) -> pd.DataFrame:
-    """A DataFrame as it is, or an array as a DataFrame."""
+    """A pandas DataFrame as it is, and an array or a Polars or Arrow table as one."""
     if isinstance(table, pd.DataFrame):
         return table
     if isinstance(table, str | os.PathLike):
@@ -31,11 +39,45 @@ def as_table(table: Any) -> pd.DataFrame:
             "Only imputing takes a Dask DataFrame, and never a Dask Series. Pass a pandas table, such as "
             "table.sample(frac=0.01).compute()."
         )
+    if hasattr(type(table), "collect"):
+        raise TypeError("A lazy table must be collected first, with .collect().")
+    if (frame := foreign(table)) is not None:
+        import pyarrow as pa
+
+        floats = frame.with_columns(selectors.by_dtype(nw.Float32, nw.Float64).fill_nan(None))
+        return floats.to_arrow().to_pandas(
+            ignore_metadata=True,
+            types_mapper=lambda t: None if pa.types.is_dictionary(t) else pd.ArrowDtype(t),
+        )
     array = check_array(table, dtype=None, ensure_all_finite=False)
     return pd.DataFrame(table if np.ma.isMaskedArray(table) else array)
 
 
-def as_array(filled: pd.DataFrame, like: Any) -> Any:
+def as_frame(table: Any) -> pd.DataFrame:
+    """The same, for anything that pandas takes, such as a Series or a dict of columns."""
+    return pd.DataFrame(table) if foreign(table) is None else as_table(table)
+
+
+def as_given(filled: pd.DataFrame, like: Any) -> Any:
+    """The way back, for a table with the columns of `like`."""
+    if isinstance(like, pd.DataFrame):
+        return filled
+    if (frame := foreign(like)) is not None:
+        import pyarrow as pa
+
+        before = as_table(like)
+        changed = {
+            name: pa.array(cells)
+            for name, cells in filled.items()
+            if not cells.equals(before[name])
+        }
+        new = nw.from_arrow(pa.table(changed), backend=frame.implementation)
+        native = frame.with_columns(
+            new[name].cast(frame.schema[name]) for name in changed
+        ).to_native()
+        return (
+            native.cast(like.schema) if isinstance(like, pa.Table) else native
+        )  # it has finer types
     return filled.to_numpy(
         dtype=like.dtype if getattr(like, "dtype", None) == np.dtype("O") else None
     )

@@ -1170,6 +1170,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                'avgcode_impute/relations/keeping.py'),
                                                   'avgcode_impute.relations.keeping.numbers_in': ( 'relations/keeping.html#numbers_in',
                                                                                                    'avgcode_impute/relations/keeping.py'),
+                                                  'avgcode_impute.relations.keeping.tied_dates': ( 'relations/keeping.html#tied_dates',
+                                                                                                   'avgcode_impute/relations/keeping.py'),
                                                   'avgcode_impute.relations.keeping.within_visits': ( 'relations/keeping.html#within_visits',
                                                                                                       'avgcode_impute/relations/keeping.py'),
                                                   'avgcode_impute.relations.keeping.written': ( 'relations/keeping.html#written',

@@ -20,7 +20,7 @@ from .groups.structure import Structure
 from .nn.layout import Layout
 from .nn.training import Model, Schedule
 from .relations.codes import Code
-from .relations.keeping import Freedom, kept
+from .relations.keeping import Freedom, kept, tied_dates
 from .relations.recast import Recast
 from .relations.survey import Survey
 from .support.errors import Option
@@ -119,9 +119,11 @@ class Fit:
         values = self.estimate(
             values.numpy(), grouping, torch.from_numpy(missing.any(axis=1)), plausible
         )
-        filled = self.codec.decode(
-            table, torch.from_numpy(values.numpy().T[missing.T]), missing, plausible
+        fills, tied = (
+            torch.from_numpy(values.numpy().T[missing.T]),
+            tied_dates(self.survey.relations, self.codec),
         )
+        filled = self.codec.decode(table, fills, missing, plausible, tied)
         freedom = Freedom(plausible, None, grouping, self.structure.depths, earlier)
         return kept(self.survey.relations, self.codec, table, filled, freedom)
 

@@ -119,6 +119,19 @@ def test_the_stay_is_modelled_and_no_mean_moves():
     assert (guessed.stay - truth.stay)[rows].std() < 0.85 * truth.stay[rows].std()
 
 
+@pytest.mark.parametrize("years", [-60, 10])
+def test_a_stay_is_guessed_as_well_in_other_years(years):
+    imputer, (table, gappy) = ai.ConditionalImputer(**QUICK).fit(ward()[1]), ward(seed=1)
+    table, gappy = (
+        t.assign(**{name: t[name] + days([365 * years])[0] for name in DATES})
+        for t in (table, gappy)
+    )
+    errors = (imputer.transform(gappy).discharged - table.discharged).dt.days[
+        gappy.discharged.isna() & gappy.admitted.notna()
+    ]
+    assert abs(errors.mean()) < 3 and errors.abs().max() < 40
+
+
 def test_a_relation_can_be_switched_off():
     _, gappy = ward()
     assert "plain=['total']" in ai.multiple_impute(gappy, 1, **QUICK).findings.override.tolist()

@@ -17,7 +17,7 @@ from ..fitting import Fit
 from ..groups.gathering import map_groups
 from ..groups.structure import Structure
 from .imputations import Analysable, numbered
-from ..relations.keeping import Freedom, kept
+from ..relations.keeping import Freedom, kept, tied_dates
 from ..relations.recast import plan_recast
 from ..relations.survey import survey
 from ..rules.analysis import read_analyses
@@ -50,7 +50,13 @@ def draw_partition(model: tuple[Fit, Chains], part: pd.DataFrame, number: int) -
     for rows, state in complete([chain], gaps._replace(values=z.clone()), gappy, own_seed):
         z[rows] = state.values[0].T
     values = torch.from_numpy(fit.recast.backward(codec, z.numpy(), gaps.values.numpy()))
-    filled = codec.decode(part, values.T[torch.from_numpy(missing.T)], missing)
+    filled = codec.decode(
+        part,
+        values.T[torch.from_numpy(missing.T)],
+        missing,
+        True,
+        tied_dates(fit.survey.relations, codec),
+    )
     freedom = Freedom(True, own_seed, grouping, fit.structure.depths, order=order.numpy())
     return kept(fit.survey.relations, codec, part, filled, freedom)
 

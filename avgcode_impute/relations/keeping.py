@@ -14,6 +14,7 @@ from scipy.cluster.hierarchy import DisjointSet
 
 from ..groups.grouping import Grouping
 from .constraints import Cells, Linear, Numbers, solve, tighten
+from .orders import scale_of
 from avgcode_impute.tables.codec import (
     Codec,
     coded,
@@ -26,7 +27,8 @@ from ..tables.column_kinds import Column, read_numbers
 from ..tables.conversion import from_numbers, put
 
 # %% auto #0
-__all__ = ['Freedom', 'numbers_in', 'free_cells', 'as_seen', 'at', 'mended', 'linked_sets', 'within_visits', 'written', 'kept']
+__all__ = ['Freedom', 'tied_dates', 'numbers_in', 'free_cells', 'as_seen', 'at', 'mended', 'linked_sets', 'within_visits',
+           'written', 'kept']
 
 # %% ../../nbs/relations/06_keeping.ipynb #06164eab
 class Freedom(NamedTuple):
@@ -40,6 +42,16 @@ class Freedom(NamedTuple):
     bounds: Mapping[int, Numbers] = {}  # (2, rows)
     shifted: Collection[int] = ()  # these move last of all
     order: Any = slice(None)  # in which the rows draw their lots
+
+
+def tied_dates(relations: Sequence[Linear], codec: Codec) -> set[int]:
+    """The columns that follow another date, and so may pass all that the fit has seen."""
+    return {
+        j
+        for relation in relations
+        for j in relation.columns
+        if scale_of(codec.columns[j])[0] == "moment"
+    }
 
 
 def numbers_in(column: Column, cells: pd.Series) -> Numbers:

@@ -20,7 +20,7 @@ from ..estimator import check_flags, learn
 from ..fitting import Fit
 from ..groups.grouping import Grouping
 from ..groups.structure import Structure
-from ..relations.keeping import Freedom, kept
+from ..relations.keeping import Freedom, kept, tied_dates
 from ..relations.survey import Survey
 from .analysis import read_analyses
 from .fill_ranges import with_odds
@@ -206,7 +206,9 @@ def finish(
                 wanted[:, j],
                 from_numbers(numbers, column.form, column.detail, zone_of(cells)),
             )
-    filled = replaced(codec.decode(table, fills, wanted, plausible), changes)
+    filled = replaced(
+        codec.decode(table, fills, wanted, plausible, tied_dates(rules.relations, codec)), changes
+    )
     rng = np.random.default_rng(seed)
     bounds = {j: np.array([own.low, own.high]) for j, own in rules.ranges.items()}
     shifted = [*rules.odds, *(j for j, own in rules.ranges.items() if own.shift.any())]

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -77,14 +77,18 @@ def encode_column(
 
 # %% ../../nbs/tables/05_codec.ipynb #8bd6b930
 def decode_column(
-    column: Column, estimates: NDArray[np.float64], plausible: bool, zone: Any
+    column: Column,
+    estimates: NDArray[np.float64],
+    plausible: bool,
+    zone: Any,
+    unbounded: bool = False,
 ) -> Any:
     """The cells that a column's scaled estimates or level codes stand for."""
     if not column.form:
         codes = estimates * column.high if column.kind == "ordered" else estimates
         levels = np.fromiter(column.levels, dtype=object)
         return levels[codes.round().clip(0, column.high).astype(int)]
-    if column.form != "number" or column.levels:
+    if (column.form != "number" or column.levels) and not unbounded:
         estimates = estimates.clip(0, 1)
     numbers = column.low + estimates * (column.high - column.low)
     numbers[np.abs(numbers) < 1e-15 * -column.low] = 0  # a zero that rounding has disturbed
@@ -95,9 +99,9 @@ def decode_column(
             digits = 13 - int(np.log10(max(-column.low, column.high)))  # 3 * 0.1 should be 0.3
             numbers = (numbers / column.step).round() * column.step + 0.0
             numbers = numbers.round(digits) if column.step % 1 else numbers
-    if column.low >= 0:  # a positive column stays above zero
+    if column.low >= 0 and not unbounded:  # a positive column stays above zero
         numbers = np.where(numbers > 0, numbers, column.low)
-    elif column.high <= 0:
+    elif column.high <= 0 and not unbounded:
         numbers = np.where(numbers < 0, numbers, column.high)
     return from_numbers(numbers, column.form, column.detail, zone)
 
@@ -304,8 +308,12 @@ class Codec:
         estimates: Tensor,
         missing: NDArray[np.bool_],
         plausible: bool = True,
+        unbounded: Collection[int] = (),
     ) -> pd.DataFrame:
-        """A copy of `table` with `estimates`, one per missing cell in column order, in its gaps."""
+        """A copy of `table` with `estimates`, one per missing cell in column order, in its gaps.
+
+        Dates stay within those of the fit, unless their column is `unbounded`.
+        """
         cells, positions = (
             [cells for _, cells in table.items()],
             locate_columns(self.columns, table),
@@ -317,7 +325,7 @@ class Codec:
                 source = cells[positions[index]]
                 column = self.columns[index]
                 zone = zone_of(source) if column.kind == "datetime" else None
-                fills = decode_column(column, pieces[j], plausible, zone)
+                fills = decode_column(column, pieces[j], plausible, zone, index in unbounded)
                 arrays[positions[index]] = put(source, missing[:, j], fills)
         return table_like(table, arrays)
 

@@ -11,6 +11,8 @@ from test_contract import assert_only_gaps_filled
 
 import avgcode_impute as ai
 from avgcode_impute.cli import command
+from avgcode_impute.rules.applying import gaps_under, spoken_of
+from avgcode_impute.rules.reading import Rules
 from avgcode_impute.support.saving import read
 
 QUICK = {"effort": 0.1, "random_state": 0}
@@ -355,3 +357,9 @@ def test_a_saved_imputer_holds_no_rare_number(make, copies, tmp_path):
     assert kept and np.abs(np.concatenate(kept)[:, None] - scaled.ravel()).min() > 1e-7
     numbers = np.r_[table.born.astype("M8[us]").astype(int), table.income, table.x]
     assert not np.isclose(np.array(floats_in(content))[:, None], numbers, 1e-9, 0).any()
+
+
+def test_a_cox_models_event_is_not_recast_even_as_the_first_column():
+    table = ward()[1][[*WARDS, "kg", "ill"]]
+    gaps, _ = gaps_under(Rules(table), "Surv(kg, icu) ~ ill")
+    assert spoken_of(gaps) == {0, 4, 5}

@@ -352,7 +352,7 @@ def with_findings(
     ]
     return replace(structure, findings=tuple(findings))
 
-
+# %% ../../nbs/groups/07_structure.ipynb #7070697a
 def read_structure(
     table: pd.DataFrame,
     columns: list[Column],
@@ -406,7 +406,7 @@ def read_structure(
     warn_of_rivals(codec, across, structure)
     return with_labels(table, codec, cells, structure, why, sure)
 
-
+# %% ../../nbs/groups/07_structure.ipynb #67a21e60
 def with_labels(
     table: pd.DataFrame,
     codec: Codec,

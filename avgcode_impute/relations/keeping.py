@@ -40,7 +40,7 @@ class Freedom(NamedTuple):
     depths: Sequence[int] = ()  # of the modelled columns
     earlier: bool = False  # whether a constant is known only from its first value on
     bounds: Mapping[int, Numbers] = {}  # (2, rows)
-    shifted: Collection[int] = ()  # these move last of all
+    shifted: Collection[int] = ()  # these are settled first, and the others follow
     order: Any = slice(None)  # in which the rows draw their lots
 
 

@@ -145,7 +145,7 @@ def plan_recast(
 ) -> Recast:
     """The modelled columns in `kept` are left as they are, and so are the time and relations across depths."""
     place, waits, choices = (
-        {p: j for j, p in enumerate(codec.modelled)},
+        codec.place,
         dict[int, tuple[float, Wait]](),
         [],
     )

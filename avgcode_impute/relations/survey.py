@@ -128,7 +128,7 @@ def has_holes(code: Code, column: Column) -> bool:
 
 def column_findings(codec: Codec, structure: Structure, values: Numbers) -> list[Finding]:
     """What is left out, gap codes, and lists of values that have holes."""
-    found, place = [], {p: j for j, p in enumerate(codec.modelled)}
+    found, place = [], codec.place
     for position, column in enumerate(codec.columns):
         if (
             position not in place
@@ -210,7 +210,7 @@ def survey(
     """`plain` columns take part in no relation, and the gaps of `ruled` ones need no explaining. Both are positions."""
     if grouping:
         values = grouping.carried(values, np.array(structure.depths))
-    place = {p: j for j, p in enumerate(codec.modelled)}
+    place = codec.place
     relations = find_relations(codec, values, [*plain, *structure.groups])
     relations = [r for r in relations if all(set(r.columns) != set(own.columns) for own in stated)]
     rows = [

@@ -41,7 +41,7 @@ __all__ = ['BITES', 'BOUNDS_EFFORT', 'links_under', 'grouped', 'gaps_under', 'sp
 # %% ../../nbs/rules/05_applying.ipynb #ed2fd657
 def links_under(rules: Rules) -> list[Link]:
     """The chance that each ruled column goes missing with its sources."""
-    links, place = [], {position: j for j, position in enumerate(rules.codec.modelled)}
+    links, place = [], rules.codec.place
     for position in rules.order:
         sources = [place[source] for source in rules.sources[position] if source in place]
         if position in place and sources:
@@ -57,7 +57,7 @@ def grouped(gaps: Gaps, codec: Codec, structure: Structure, grouping: Grouping |
     """The gaps with the table's groups, and less those that another row of the group fills."""
     if grouping is None:
         return gaps
-    place = {position: j for j, position in enumerate(codec.modelled)}
+    place = codec.place
     values = torch.from_numpy(grouping.carried(gaps.values.numpy(), np.array(structure.depths)))
     labels = tuple(place[position] for position in structure.groups if position in place)
     time, people = (
@@ -107,9 +107,10 @@ def spoken_of(gaps: Gaps) -> set[int]:
     """The columns that the model must see as they are, since a rule or an analysis names them."""
     parts = [
         *([*link.sources, link.column] for link in gaps.links),
-        *([*a.sources, a.outcome, a.event or a.outcome] for a in gaps.analyses),
+        *([*a.sources, a.outcome] for a in gaps.analyses),
     ]
-    return {*gaps.bounds, *(j for part in parts for j in part)}
+    events = (a.event for a in gaps.analyses if a.event is not None)
+    return {*gaps.bounds, *events, *(j for part in parts for j in part)}
 
 # %% ../../nbs/rules/05_applying.ipynb #86e258f0
 def reopen_gate(
@@ -163,10 +164,12 @@ def with_fills(cells: pd.Series, rows: NDArray[np.bool_], source: pd.Series) -> 
 
 def kept_constant(rules: Rules, filled: pd.DataFrame, shifted: list[int]) -> pd.DataFrame:
     """A shift moves a patient's constant once, and not at all if another row has its value."""
+    if rules.grouping is None:
+        return filled
     changes = {}
-    for position in shifted if rules.grouping else ():
-        depth = rules.structure.depths[rules.codec.modelled.index(position)]
-        if rules.grouping and depth < rules.grouping.levels:
+    for position in shifted:
+        depth = rules.structure.depths[rules.codec.place[position]]
+        if depth < rules.grouping.levels:
             cells, wanted = rules.table.iloc[:, position], rules.wanted[:, position]
             rank = pd.Series(2 * cells.notna().to_numpy() + wanted)
             best = rank.groupby(rules.grouping.codes[depth]).transform("idxmax")
@@ -186,11 +189,11 @@ def finish(
     table, codec, changes = rules.table, rules.codec, {}
     pieces = np.split((fills := fills.clone()).numpy(), wanted.sum(axis=0).cumsum())
     for position, ratios in rules.odds.items():
-        j = codec.modelled.index(position)
+        j = codec.place[position]
         pieces[j][:] = with_odds(pieces[j], ratios[wanted[:, j]], seed)
     for position, allowed in rules.ranges.items():
         j, column, cells = (
-            codec.modelled.index(position),
+            codec.place[position],
             codec.columns[position],
             table.iloc[:, position],
         )

@@ -112,18 +112,18 @@ def read_trial(reference: Reference, rules: Rules, gaps: Gaps) -> Trial:
     if (
         depths.get(outcome) != inner
         or outcome in rules.formulas
-        or gaps.layout.levels[codec.modelled.index(outcome)] > 2
+        or gaps.layout.levels[codec.place[outcome]] > 2
     ):
         cause = f"The outcome {column.name!r} must be a number or a yes or no that changes between visits, and is not derived."
         raise InputError(cause, column=column.name)
-    if depths.get(arm, inner) == inner or gaps.values[:, codec.modelled.index(arm)].isnan().any():
+    if depths.get(arm, inner) == inner or gaps.values[:, codec.place[arm]].isnan().any():
         cause = f"The arm {reference.arm!r} must have one known value for each patient."
         raise InputError(cause, column=reference.arm)
     marked = table.iloc[:, arm].isin([reference.level]).to_numpy()
     if not marked.any() and (reference.strategy != "last_mean" or reference.level is not None):
         cause = f"level must be one of {table.iloc[:, arm].dropna().unique().tolist()[:10]}, not {reference.level!r}."
         raise InputError(cause, column=reference.arm)
-    outcome, arm = codec.modelled.index(outcome), codec.modelled.index(arm)
+    outcome, arm = codec.place[outcome], codec.place[arm]
     baseline = [
         j for j, depth in enumerate(roles.depths) if depth < inner and j not in (arm, *roles.labels)
     ]

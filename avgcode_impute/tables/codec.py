@@ -34,9 +34,9 @@ from .gap_codes import CODE_NUMBERS, stands_apart
 from .inputs import locate
 
 # %% auto #0
-__all__ = ['MAX_COLUMNS', 'MAX_WIDTH', 'FIRST_COUNTS', 'RELATED', 'coded', 'encode_column', 'decode_column', 'zone_of',
-           'check_shape', 'plain_columns', 'counting_columns', 'describe_table', 'locate_columns', 'warn_of_gaps_left',
-           'warn_of_gap_codes', 'Codec', 'table_like']
+__all__ = ['MAX_COLUMNS', 'MAX_WIDTH', 'FIRST_COUNTS', 'RELATED', 'RELATED_ROWS', 'coded', 'encode_column', 'decode_column',
+           'zone_of', 'check_shape', 'plain_columns', 'counting_columns', 'describe_table', 'locate_columns',
+           'warn_of_gaps_left', 'warn_of_gap_codes', 'Codec', 'table_like']
 
 # %% ../../nbs/tables/05_codec.ipynb #58f02b66
 def coded(column: Column, numbers: NDArray[np.float64]) -> NDArray[np.bool_]:
@@ -159,7 +159,8 @@ def plain_columns(table: pd.DataFrame, plain: Any) -> set[int]:
     return {locate(table, "plain", name) for name in (plain if is_list_like(plain) else [plain])}
 
 
-FIRST_COUNTS, RELATED = 100, 0.5  # judgement
+FIRST_COUNTS, RELATED = 100, 0.5  # judgement: a count starts below this; and a rank correlation
+RELATED_ROWS = 2000  # time
 
 
 def counting_columns(table: pd.DataFrame, columns: Sequence[Column]) -> list[int]:
@@ -173,7 +174,7 @@ def counting_columns(table: pd.DataFrame, columns: Sequence[Column]) -> list[int
     ]
     if not runs:
         return []
-    some = table.iloc[:: 1 + len(table) // 2000]
+    some = table.iloc[:: 1 + len(table) // RELATED_ROWS]
     others = [
         encode_column(c, some.iloc[:, j])[0]
         for j, c in enumerate(columns)
@@ -243,16 +244,17 @@ def locate_columns(columns: Sequence[Column], table: pd.DataFrame) -> list[int]:
 
 def warn_of_gaps_left(columns: Sequence[Column], table: pd.DataFrame) -> None:
     """One warning that names the columns which pass through with their gaps, and one for each with gap codes."""
+    located = list(zip(columns, locate_columns(columns, table), strict=True))
     left = [
         f"{column.name!r} ({column.kind}: {column.reason})"
-        for column, position in zip(columns, locate_columns(columns, table), strict=True)
+        for column, position in located
         if column.kind not in (*MODELLED, "excluded") and table.iloc[:, position].hasnans
     ]
     if left:
         cause = f"These columns are not modelled and keep their gaps: {', '.join(left)}."
         cure = "To have one filled, give its kind with ", Option("kind"), "."
         warnings.warn(InputWarning(cause, *cure), stacklevel=2)
-    for column, position in zip(columns, locate_columns(columns, table), strict=True):
+    for column, position in located:
         if column.screened or column.gap_codes:
             warn_of_gap_codes(column, table.iloc[:, position])
 
@@ -277,6 +279,7 @@ class Codec:
     def __init__(self, columns: Sequence[Column]) -> None:
         self.columns = list(columns)
         self.modelled = [i for i, column in enumerate(columns) if column.kind in MODELLED]
+        self.place = {position: j for j, position in enumerate(self.modelled)}  # the way back
 
     def layout(self) -> Layout:
         columns = [self.columns[index] for index in self.modelled]
